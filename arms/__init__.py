@@ -1,0 +1,1 @@
+"""What is compared: arm definitions and the agents that they start."""

@@ -1,0 +1,1 @@
+"""The built-in agent: a minimal loop, with everything else as extensions."""

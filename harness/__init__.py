@@ -1,0 +1,1 @@
+"""Runs experiments: the plan, attempts, judging and the run folder."""

@@ -1,0 +1,1 @@
+"""Containers: the pinned runtime, and bubblewrap and Docker behind one protocol."""

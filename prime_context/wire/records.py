@@ -1,0 +1,88 @@
+"""A conversation with a model, in no particular API's spelling."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be invalid."""
+
+
+@dataclass(frozen=True, slots=True)
+class System:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Assistant:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    native: tuple[Json, ...] = ()
+    """The reply as its API spelled it. Signed reasoning has to be handed back untouched and in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call_id: str
+    text: str
+    is_error: bool = False
+
+
+Message = System | User | Assistant | ToolResult
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    model: str
+    messages: tuple[Message, ...]
+    tools: tuple[Tool, ...] = ()
+    effort: str | None = None
+    allow_calls: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens in four disjoint buckets. `output` includes reasoning."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+    long_cache_write: int = 0
+    """The part of `cache_write` kept at the dearer retention: one hour at Anthropic, twelve at OpenAI."""
+    billed_usd: float | None = None
+    """What the provider says the call cost, if it says."""
+    service_tier: str | None = None
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    message: Assistant
+    usage: Usage | None
+    stop: Literal["done", "length"] = "done"

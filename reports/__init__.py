@@ -1,0 +1,1 @@
+"""The result tables, and reports made from a run folder alone."""

@@ -1,0 +1,148 @@
+"""What a run folder holds: `run.json` and the rows of its three tables.
+
+An unknown quantity is None, never zero. Money is in US dollars and time in seconds.
+"""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+Outcome = Literal["pass", "fail", "timeout", "limit", "error", "interrupted"]
+CostBasis = Literal["billed", "list_price", "simulated"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class TaskInfo(Record):
+    name: str
+    """The value of the tables' `task` column."""
+    title: str
+    task_class: str
+    stages: int
+    digest: str
+    runtime: str
+    """The digest of the task's root filesystem, or the id of its Docker image."""
+    walkthrough_author: str | None
+
+
+class ArmInfo(Record):
+    name: str
+    """The value of the tables' `arm` column."""
+    description: str
+    version: str
+    settings: dict[str, Any]
+
+
+class Prices(Record):
+    """Dollars for a million tokens, below any long-context tier."""
+
+    input: float
+    cache_read: float
+    cache_write: float
+    output: float
+    source: str
+
+
+class ModelInfo(Record):
+    name: str
+    kind: Literal["scripted", "manual", "live"]
+    api: str
+    base_url: str | None
+    effort: str | None
+    prices: Prices | None
+
+
+class Caps(Record):
+    attempt_usd: float | None
+    run_usd: float | None
+    attempt_tokens: int | None
+
+
+class RunInfo(Record):
+    """`run.json`. The plan is every task under every arm, `repeats` times; the first arm is the baseline."""
+
+    format_version: int = FORMAT_VERSION
+    pcbench_version: str
+    started: datetime
+    finished: datetime | None = None
+    stopped: str | None = None
+    """Why the run ended before its plan did."""
+    tasks: list[TaskInfo]
+    arms: list[ArmInfo]
+    repeats: int
+    seed: int
+    concurrency: int
+    model: ModelInfo
+    caps: Caps
+    sandbox: str
+    machine: str
+    packages: list[str]
+    """The base runtime, as `name=version=build`."""
+    worst_loop_lag: float | None = None
+    """The longest that the harness's event loop was held up, which bounds its effect on one timing."""
+
+
+class AttemptKey(Record):
+    task: str
+    arm: str
+    repeat: int
+    """From 1."""
+    attempt: int
+    """From 1; higher where an earlier one ended in `error`."""
+
+
+class AttemptRow(AttemptKey):
+    outcome: Outcome
+    main_passed: int | None
+    main_total: int | None
+    edge_passed: bool | None
+    progress: int | None
+    """0 nothing runs, 1 it starts, 2 its output parses, 3 some main checks pass, 4 all do, 5 the edge check too."""
+    agent_seconds: float
+    wait_seconds: float
+    """Spent on a provider's refusals and the waits after them; not part of `agent_seconds`."""
+    cost_usd: float | None
+    """None when the cost of any call is unknown."""
+    known_cost_usd: float
+    """The sum over the calls whose cost is known: a lower bound."""
+    cost_basis: CostBasis | None
+    model_calls: int
+    input_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    output_tokens: int | None
+    provider_tokens: int | None
+    error: str | None
+    """Why the attempt ended early."""
+
+
+class CallRow(AttemptKey):
+    call: int
+    """From 1, within the attempt."""
+    purpose: str
+    """`solve`, `compaction`, or `recovery` for a turn spent fetching hidden output."""
+    model: str
+    seconds: float | None
+    refusals: int
+    """How often the provider refused the call, at no charge, before it took it."""
+    cost_usd: float | None
+    cost_basis: CostBasis | None
+    input_tokens: int | None
+    cache_read_tokens: int | None
+    cache_write_tokens: int | None
+    output_tokens: int | None
+    warm_start: bool
+    """A first call that read from the cache, which another attempt must then have filled."""
+    error: str | None
+
+
+class CheckRow(AttemptKey):
+    name: str
+    kind: Literal["main", "edge"]
+    passed: bool
+    detail: str
