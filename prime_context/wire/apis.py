@@ -1,0 +1,37 @@
+"""The three model APIs behind one protocol."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, Protocol
+
+from prime_context.wire import chat, messages, responses
+from prime_context.wire.records import Json, Reply, Request, Usage
+
+ApiName = Literal["chat", "responses", "messages"]
+
+
+class Api(Protocol):
+    PATH: str
+    """Below a base URL that ends in the version, such as `/v1`."""
+
+    def read_request(self, body: Json) -> Request: ...
+
+    def write_request(self, request: Request) -> Json: ...
+
+    def tool_definitions(self, body: Json) -> list[Json]:
+        """The objects in a request body that hold each tool's name and description; not copies."""
+
+    def read_usage(self, body: Json) -> Usage | None:
+        """None when the reply does not say, or contradicts itself."""
+
+    def read_reply(self, body: Json) -> Reply: ...
+
+    def write_reply(self, reply: Reply, model: str, reply_id: str) -> Json: ...
+
+    def stream(self, body: Json) -> Iterator[Json]:
+        """A reply body as the events of a stream."""
+
+    def assemble(self, events: Iterable[Json]) -> Json:
+        """A stream's events as a reply body, with an `error` key if the stream reported one."""
+
+
+APIS: dict[ApiName, Api] = {"chat": chat, "responses": responses, "messages": messages}

@@ -1,0 +1,158 @@
+"""OpenAI Chat Completions."""
+
+from collections.abc import Iterable, Iterator
+
+from prime_context.wire.content import WireError, inclusive_usage, text_of, write_inclusive_usage
+from prime_context.wire.records import (
+    Assistant,
+    Json,
+    Message,
+    Reply,
+    Request,
+    System,
+    Tool,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+)
+
+PATH = "/chat/completions"
+
+# Providers that add these to a reply want them back.
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+
+
+def read_message(message: Json) -> Message:
+    text = text_of(message.get("content"))
+    match message["role"]:
+        case "system" | "developer":
+            return System(text)
+        case "tool":
+            return ToolResult(message["tool_call_id"], text)
+        case "assistant":
+            return Assistant(text, tuple(map(_read_call, message.get("tool_calls") or ())))
+        case _:
+            return User(text)
+
+
+def _read_call(call: Json) -> ToolCall:
+    tool = call.get("function") or call["custom"]
+    return ToolCall(call["id"], tool["name"], tool.get("arguments") or tool.get("input") or "")
+
+
+def write_message(message: Message) -> Json:
+    match message:
+        case System(text):
+            return {"role": "system", "content": text}
+        case User(text):
+            return {"role": "user", "content": text}
+        case ToolResult(call_id, text):
+            return {"role": "tool", "tool_call_id": call_id, "content": text}
+        case Assistant(native=(native,)):
+            return native
+        case Assistant(text, ()):
+            return {"role": "assistant", "content": text}
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+        for call in message.calls
+    ]
+    return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+
+
+def write_tool(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def tool_definitions(body: Json) -> list[Json]:
+    return [tool["function"] for tool in body.get("tools") or () if "function" in tool]
+
+
+def read_request(body: Json) -> Request:
+    tools = (Tool(t["name"], t.get("description", ""), t.get("parameters", {})) for t in tool_definitions(body))
+    return Request(body["model"], tuple(map(read_message, body["messages"])), tuple(tools))
+
+
+def write_request(request: Request) -> Json:
+    body: Json = {"model": request.model, "messages": list(map(write_message, request.messages))}
+    if request.tools:
+        body["tools"] = list(map(write_tool, request.tools))
+    if not request.allow_calls:
+        body["tool_choice"] = "none"
+    if request.effort:
+        body["reasoning_effort"] = request.effort
+    return body
+
+
+def read_usage(body: Json) -> Usage | None:
+    return inclusive_usage(body, "prompt_tokens", "completion_tokens")
+
+
+def read_reply(body: Json) -> Reply:
+    choice = body["choices"][0]
+    said = choice["message"]
+    text = text_of(said.get("content") or said.get("refusal"))
+    calls = said.get("tool_calls") or ()
+    reasoning = {field: said[field] for field in REASONING_FIELDS if said.get(field)}
+    native: tuple[Json, ...] = ()
+    # Gemini signs its reasoning inside each call.
+    if reasoning or any("extra_content" in call for call in calls):
+        native = ({"role": "assistant", "content": text, **reasoning, **({"tool_calls": calls} if calls else {})},)
+    message = Assistant(text, tuple(map(_read_call, calls)), native)
+    return Reply(message, read_usage(body), "length" if choice.get("finish_reason") == "length" else "done")
+
+
+def write_reply(reply: Reply, model: str, reply_id: str) -> Json:
+    finish = "tool_calls" if reply.message.calls else "stop"
+    return {
+        "id": reply_id,
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": [{"index": 0, "message": write_message(reply.message), "finish_reason": finish}],
+        "usage": write_inclusive_usage(reply.usage, "prompt_tokens", "completion_tokens"),
+    }
+
+
+def stream(body: Json) -> Iterator[Json]:
+    choice = body["choices"][0]
+    delta = dict(choice["message"])
+    if "tool_calls" in delta:
+        delta["tool_calls"] = [{"index": index, **call} for index, call in enumerate(delta["tool_calls"])]
+    chunk = {**body, "object": "chat.completion.chunk", "usage": None}
+    yield {**chunk, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield {**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+    yield {**chunk, "choices": [], "usage": body["usage"]}
+
+
+def assemble(events: Iterable[Json]) -> Json:
+    body: Json = {}
+    message: Json = {}
+    calls: dict[int | str, Json] = {}
+    finish = None
+    for chunk in events:
+        body |= {key: value for key, value in chunk.items() if value is not None}
+        for choice in chunk.get("choices") or ():
+            if choice.get("index"):
+                continue
+            delta = dict(choice.get("delta") or {})
+            for call in delta.pop("tool_calls", None) or ():
+                _extend(calls.setdefault(call.get("index", call.get("id")), {}), call)
+            _extend(message, delta)
+            finish = choice.get("finish_reason") or finish
+    if finish is None and "error" not in body:
+        raise WireError("the stream ended before the reply did")
+    message["tool_calls"] = [{key: call[key] for key in call if key != "index"} for call in calls.values()]
+    return {**body, "choices": [{"index": 0, "message": message, "finish_reason": finish}]}
+
+
+def _extend(whole: Json, delta: Json) -> None:
+    for key, value in delta.items():
+        if whole.get(key) is None:
+            whole[key] = dict(value) if isinstance(value, dict) else value
+        elif isinstance(value, dict):
+            _extend(whole[key], value)
+        # Some servers repeat the labels in every chunk.
+        elif isinstance(value, str | list) and key not in ("role", "id", "type", "name"):
+            whole[key] = whole[key] + value

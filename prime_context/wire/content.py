@@ -1,0 +1,62 @@
+"""Spellings that the model APIs share."""
+
+import json
+from typing import Any
+
+from prime_context.wire.records import Json, Usage
+
+
+class WireError(ValueError):
+    """A body or stream that is not what its API defines."""
+
+
+def text_of(content: str | list[Json] | None) -> str:
+    """The text of a string or of a list of parts, leaving out images and the like."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    return "\n".join(part["text"] for part in content if isinstance(part.get("text"), str))
+
+
+def arguments_object(arguments: str) -> Json:
+    """A call's arguments for a format that stores an object. Text that is not one is kept under `_raw`."""
+    try:
+        parsed: Any = json.loads(arguments)
+    except ValueError:
+        parsed = None
+    return parsed if isinstance(parsed, dict) else {"_raw": arguments}
+
+
+def inclusive_usage(body: Json, prompt_key: str, output_key: str) -> Usage | None:
+    """Usage from the OpenAI APIs, whose prompt count includes cache reads and writes."""
+    usage = body.get("usage") or {}
+    if usage.get(prompt_key) is None or usage.get(output_key) is None:
+        return None
+    details = usage.get(f"{prompt_key}_details") or {}
+    # DeepSeek has a field of its own for hits.
+    read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
+    written = details.get("cache_write_tokens") or 0
+    if read + written > usage[prompt_key]:
+        return None
+    billed = usage.get("cost")
+    if billed is not None and usage.get("is_byok"):
+        # With the user's own key, OpenRouter's `cost` is only its fee.
+        billed += (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0
+    return Usage(
+        input=usage[prompt_key] - read - written,
+        cache_read=read,
+        cache_write=written,
+        output=usage[output_key],
+        long_cache_write=(details.get("cache_write_tokens_details") or {}).get("ttl_12h_tokens") or 0,
+        billed_usd=billed,
+        service_tier=body.get("service_tier"),
+    )
+
+
+def write_inclusive_usage(usage: Usage | None, prompt_key: str, output_key: str) -> Json | None:
+    return usage and {
+        prompt_key: usage.prompt,
+        f"{prompt_key}_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
+        output_key: usage.output,
+        f"{output_key}_details": {"reasoning_tokens": 0},
+        "total_tokens": usage.total,
+    }

@@ -1,0 +1,37 @@
+"""What a provider's error means."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from prime_context.wire.records import Json
+
+ErrorKind = Literal["transient", "overflow", "account", "request"]
+
+NO_CREDIT = ("insufficient_quota", "credit_balance", "credit balance", "spend_limit")
+OVERFLOW = ("context_length_exceeded", "prompt is too long", "exceed_context_size", "maximum context length")
+
+
+def error_fields(body: Any) -> Json:
+    """The error object of a body in any of the three APIs."""
+    error = body.get("error") or body if isinstance(body, dict) else body
+    return error if isinstance(error, dict) else {"message": str(error)}
+
+
+def classify(status: int, body: Any, headers: Mapping[str, str]) -> ErrorKind:
+    """Only `transient` errors are worth another try. Status 200 is an error reported inside a reply."""
+    said = str(error_fields(body)).lower()
+    if status == 402 or any(phrase in said for phrase in NO_CREDIT):
+        return "account"
+    if any(phrase in said for phrase in OVERFLOW):
+        return "overflow"
+    advice = headers.get("x-should-retry")
+    if advice == "true" or (advice != "false" and (status in (408, 409, 429) or status >= 500)):
+        return "transient"
+    if status == 200:
+        return "request" if "invalid_" in said else "transient"
+    return "request" if status in (400, 413, 422) else "account"
+
+
+def write_error(code: str, message: str) -> Json:
+    """A body that clients of all three APIs understand."""
+    return {"type": "error", "error": {"type": code, "code": code, "message": message}}

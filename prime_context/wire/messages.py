@@ -1,0 +1,182 @@
+"""Anthropic Messages."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from prime_context.wire.content import WireError, arguments_object, text_of
+from prime_context.wire.records import (
+    Assistant,
+    Json,
+    Message,
+    Reply,
+    Request,
+    System,
+    Tool,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+)
+
+PATH = "/messages"
+
+# The API requires a bound. Every current model accepts this one.
+MAX_TOKENS = 32_000
+CACHE = {"cache_control": {"type": "ephemeral"}}
+BUCKETS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+
+
+def _read_assistant(blocks: list[Json]) -> Assistant:
+    calls = (
+        ToolCall(block["id"], block["name"], json.dumps(block["input"], ensure_ascii=False))
+        for block in blocks
+        if block["type"] == "tool_use"
+    )
+    reasoned = any(block["type"] in ("thinking", "redacted_thinking") for block in blocks)
+    return Assistant(text_of(blocks), tuple(calls), tuple(blocks) if reasoned else ())
+
+
+def _read_turn(turn: Json) -> Iterator[Message]:
+    blocks = [{"type": "text", "text": turn["content"]}] if isinstance(turn["content"], str) else turn["content"]
+    if turn["role"] == "assistant":
+        yield _read_assistant(blocks)
+        return
+    for block in blocks:
+        if block["type"] == "tool_result":
+            yield ToolResult(block["tool_use_id"], text_of(block.get("content")), block.get("is_error", False))
+        elif block["type"] == "text":
+            yield User(block["text"])
+
+
+def _write_blocks(message: Message) -> list[Json]:
+    if isinstance(message, ToolResult):
+        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+        return [{**result, "is_error": message.is_error}]
+    # The API refuses a blank text block.
+    said: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    if not isinstance(message, Assistant):
+        return said
+    calls = [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments_object(call.arguments)}
+        for call in message.calls
+    ]
+    return list(message.native) or said + calls
+
+
+def tool_definitions(body: Json) -> list[Json]:
+    return [tool for tool in body.get("tools") or () if "input_schema" in tool]
+
+
+def read_request(body: Json) -> Request:
+    system = [System(text_of(body["system"]))] if body.get("system") else []
+    history = (message for turn in body["messages"] for message in _read_turn(turn))
+    tools = (Tool(t["name"], t.get("description", ""), t["input_schema"]) for t in tool_definitions(body))
+    return Request(body["model"], (*system, *history), tuple(tools))
+
+
+def write_request(request: Request) -> Json:
+    system: list[Json] = []
+    turns: list[Json] = []
+    for message in request.messages:
+        role = "assistant" if isinstance(message, Assistant) else "user"
+        blocks = _write_blocks(message)
+        if isinstance(message, System):
+            system += blocks
+        elif turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        elif blocks:
+            turns.append({"role": role, "content": blocks})
+    # Mark the system prompt, which outlives compaction; this request's end; and the last request's end,
+    # which many parallel calls could push out of the provider's twenty-block look-back.
+    for blocks in [system, *[turn["content"] for turn in turns if turn["role"] == "user"][-2:]]:
+        if blocks:
+            blocks[-1] = blocks[-1] | CACHE
+    body: Json = {
+        "model": request.model,
+        "max_tokens": MAX_TOKENS,
+        "system": system,
+        "messages": turns,
+        "tools": [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in request.tools],
+    }
+    if not request.allow_calls:
+        body["tool_choice"] = {"type": "none"}
+    if request.effort:
+        body |= {"thinking": {"type": "adaptive"}, "output_config": {"effort": request.effort}}
+    return body
+
+
+def read_usage(body: Json) -> Usage | None:
+    usage = body.get("usage") or {}
+    if usage.get("input_tokens") is None or usage.get("output_tokens") is None:
+        return None
+    # The totals leave out what the server spent on compacting.
+    parts = [usage, *(step for step in usage.get("iterations") or () if step.get("type") == "compaction")]
+    fresh, read, written, output = (sum(part.get(key) or 0 for part in parts) for key in BUCKETS)
+    long = sum((part.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0 for part in parts)
+    return Usage(fresh, read, written, output, long, service_tier=usage.get("service_tier"))
+
+
+def read_reply(body: Json) -> Reply:
+    cut = body.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
+    return Reply(_read_assistant(body["content"]), read_usage(body), "length" if cut else "done")
+
+
+def write_reply(reply: Reply, model: str, reply_id: str) -> Json:
+    used = reply.usage
+    return {
+        "id": reply_id,
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": _write_blocks(reply.message),
+        "stop_reason": "tool_use" if reply.message.calls else "end_turn",
+        "stop_sequence": None,
+        "usage": used and dict(zip(BUCKETS, (used.input, used.cache_read, used.cache_write, used.output), strict=True)),
+    }
+
+
+def stream(body: Json) -> Iterator[Json]:
+    usage = body["usage"] or {}
+    opening = {**body, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 0}}
+    yield {"type": "message_start", "message": opening}
+    for index, block in enumerate(body["content"]):
+        start, deltas = block, []
+        if block["type"] == "text":
+            start, deltas = {**block, "text": ""}, [{"type": "text_delta", "text": block["text"]}]
+        elif block["type"] == "tool_use":
+            start = {**block, "input": {}}
+            deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": body["stop_reason"]}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def assemble(events: Iterable[Json]) -> Json:
+    body: Json = {}
+    blocks: dict[int, Json] = {}
+    for event in events:
+        match event.get("type"):
+            case "message_start":
+                body = dict(event["message"])
+            case "content_block_start":
+                blocks[event["index"]] = dict(event["content_block"])
+            case "content_block_delta":
+                block = blocks[event["index"]]
+                for key in ("text", "thinking", "signature", "partial_json"):
+                    if key in event["delta"]:
+                        block[key] = (block.get(key) or "") + event["delta"][key]
+            case "message_delta":
+                # These counts are cumulative: they replace the opening ones.
+                counts = {key: value for key, value in (event.get("usage") or {}).items() if value is not None}
+                body |= {**event["delta"], "usage": (body.get("usage") or {}) | counts}
+            case "message_stop":
+                for block in blocks.values():
+                    if arguments := block.pop("partial_json", None):
+                        block["input"] = arguments_object(arguments)
+                return {**body, "content": list(blocks.values())}
+            case "error":
+                # Whatever usage came before is a placeholder.
+                return {"error": event["error"]}
+    raise WireError("the stream ended before the reply did")
