@@ -1,0 +1,65 @@
+"""The 95% interval of a saving: a symmetric studentised bootstrap of the log ratio of totals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+MIN_TASKS = 10
+_CONFIDENCE = 0.95
+_CELLS_AT_ONCE = 200_000
+_ROUNDING = 1e-12
+_WIDEST = np.log(1000)
+"""An interval wider than a factor of a thousand each way says nothing."""
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+
+
+def saving_interval(baseline: Floats, arm: Floats) -> Interval | str:
+    """Bounds on `1 - sum(arm) / sum(baseline)`, or the reason that there are none.
+
+    The arrays hold one total per task: repeats of a task are not independent, so they are resampled together.
+    """
+    tasks = len(baseline)
+    if tasks < MIN_TASKS:
+        return f"fewer than {MIN_TASKS} tasks"
+    if min(baseline.sum(), arm.sum()) <= 0:
+        return "a total is zero"
+    estimate, error = _log_ratio(baseline, arm)
+    # If every task has the same ratio, so has every resample.
+    reach = 0.0 if error < _ROUNDING else _critical_value(baseline, arm, float(estimate)) * float(error)
+    if reach > _WIDEST:
+        return "too few tasks differ"
+    return Interval(float(-np.expm1(estimate + reach)), float(-np.expm1(estimate - reach)))
+
+
+def _log_ratio(baseline: Floats, arm: Floats) -> tuple[Floats, Floats]:
+    """The log ratio of totals along the last axis, and its standard error by the delta method."""
+    tasks = baseline.shape[-1]
+    baseline_total, arm_total = baseline.sum(axis=-1, keepdims=True), arm.sum(axis=-1, keepdims=True)
+    influence = arm / arm_total - baseline / baseline_total
+    error = np.sqrt(np.square(influence).sum(axis=-1) * tasks / (tasks - 1))
+    return np.log(arm_total / baseline_total)[..., 0], error
+
+
+def _critical_value(baseline: Floats, arm: Floats, estimate: float) -> float:
+    tasks = len(baseline)
+    resamples = 9999 if tasks <= 500 else 999
+    batch = max(1, _CELLS_AT_ONCE // tasks)
+    # Unlike Generator, RandomState gives the same stream in every version of NumPy.
+    random = np.random.RandomState(0)
+    distances = []
+    for start in range(0, resamples, batch):
+        picks = random.randint(tasks, size=(min(batch, resamples - start), tasks), dtype=np.int64)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            estimates, errors = _log_ratio(baseline[picks], arm[picks])
+            distances.append(np.abs(estimates - estimate) / errors)
+    # A resample with no spread, or a total of zero, counts as infinitely far off.
+    distance = np.concatenate(distances)
+    return float(np.quantile(np.where(np.isnan(distance), np.inf, distance), _CONFIDENCE, method="inverted_cdf"))

@@ -1,0 +1,100 @@
+"""How a run was made, from `run.json`."""
+
+import json
+import re
+from datetime import UTC, datetime
+
+from reports.ledger import SELECTION_RULE
+from reports.schema import Caps, ModelInfo, Prices, RunInfo
+from reports.tables import Run
+from reports.text import UNKNOWN, Table, plain, plural
+
+_SETTINGS_LIMIT = 2000
+_COST_BASES = {
+    "billed": "billed by the provider",
+    "list_price": "reported usage at list prices",
+    "simulated": "simulated",
+}
+# A report gets shared, and a URL can carry a key before its host or after its path.
+_URL_SECRETS = re.compile(r"(?<=//)[^/]*@|[?#].*")
+
+
+def plan_line(info: RunInfo) -> str:
+    return f"{plural(len(info.tasks), 'task')} × {plural(len(info.arms), 'arm')} × {plural(info.repeats, 'repeat')}"
+
+
+def method_table(run: Run) -> Table:
+    info = run.info
+    bases = sorted(run.attempts["cost_basis"].dropna().unique())
+    lag = info.worst_loop_lag
+    rows = {
+        "Model": _model(info.model),
+        "Models called": ", ".join(sorted(run.calls["model"].unique())) or "none recorded",
+        "Prices": _prices(info.model.prices),
+        "Cost basis": "; ".join(_COST_BASES.get(basis, basis) for basis in bases) or UNKNOWN,
+        "Caps": _caps(info.caps),
+        "Plan": f"{plan_line(info)}; concurrency {info.concurrency}; seed {info.seed}",
+        "Selection rule": SELECTION_RULE,
+        "Sandbox": info.sandbox,
+        "Runtime": ", ".join(info.packages) or "no packages recorded",
+        "Machine": info.machine,
+        "Worst loop lag": UNKNOWN if lag is None else f"{lag * 1000:,.0f} ms",
+        "Waits for the provider": f"{run.attempts['wait_seconds'].sum():,.1f} s, not counted as agent time",
+        "Started": _moment(info.started),
+        "Finished": _moment(info.finished) if info.finished else "not recorded",
+        "pcbench": info.pcbench_version,
+    }
+    return Table(["Item", "Value"], list(rows.items()))
+
+
+def arms_table(info: RunInfo) -> Table:
+    rows = []
+    for arm in info.arms:
+        settings = plain(json.dumps(arm.settings, sort_keys=True, ensure_ascii=False), _SETTINGS_LIMIT)
+        name = f"{arm.name} (baseline)" if arm is info.arms[0] else arm.name
+        rows.append([name, arm.description, arm.version, settings if arm.settings else "none"])
+    return Table(["Arm", "Description", "Version", "Settings"], rows)
+
+
+def tasks_table(info: RunInfo) -> Table:
+    rows = [
+        [task.name, task.title, task.task_class, str(task.stages), _short(task.digest), _short(task.runtime)]
+        for task in info.tasks
+    ]
+    return Table(["Task", "Title", "Class", "Stages", "Digest", "Runtime"], rows, ["Stages"])
+
+
+def _model(model: ModelInfo) -> str:
+    parts = [f"{model.name} ({model.kind})", f"{model.api} API"]
+    if model.effort:
+        parts.append(f"effort {model.effort}")
+    if model.base_url:
+        parts.append(f"at {_URL_SECRETS.sub('', model.base_url)}")
+    return ", ".join(parts)
+
+
+def _prices(prices: Prices | None) -> str:
+    if prices is None:
+        return UNKNOWN
+    return (
+        f"${prices.input:g} uncached input, ${prices.cache_read:g} cache read, ${prices.cache_write:g} cache write "
+        f"and ${prices.output:g} output per million tokens ({prices.source})"
+    )
+
+
+def _caps(caps: Caps) -> str:
+    limits = [
+        ("${:g} an attempt", caps.attempt_usd),
+        ("{:,} tokens an attempt", caps.attempt_tokens),
+        ("${:g} a run", caps.run_usd),
+    ]
+    return ", ".join(form.format(value) for form, value in limits if value is not None) or "none"
+
+
+def _moment(when: datetime) -> str:
+    # A naive time is shown as written: converting it would bring in this machine's zone.
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if when.tzinfo else f"{when:%Y-%m-%d %H:%M}"
+
+
+def _short(digest: str) -> str:
+    return digest.removeprefix("sha256:")[:12]

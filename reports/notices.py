@@ -1,0 +1,74 @@
+"""What a reader must know before any figure: what kind of run this is, and what it lacks."""
+
+from dataclasses import dataclass
+
+from reports.ledger import Ledger
+from reports.tables import Run
+from reports.text import DETAIL_LIMIT, plain, plural
+
+
+@dataclass(frozen=True)
+class Notice:
+    lead: str
+    body: str
+
+
+def label(run: Run) -> str:
+    """The kind of run in one line, for a chart or a terminal."""
+    model = run.info.model
+    if run.simulated:
+        return f"{model.kind.capitalize()} run: no live model ran; tokens and costs are simulated."
+    return f"Live run of {plain(model.name, 80)}."
+
+
+def kind_notices(run: Run) -> list[Notice]:
+    if not run.simulated:
+        return [Notice(label(run), "Tokens are those that the provider reported for each call.")]
+    authors = sorted({task.walkthrough_author for task in run.info.tasks if task.walkthrough_author})
+    credit = f"by {plain(', '.join(authors), DETAIL_LIMIT)}" if authors else "no author is recorded"
+    replies = (
+        "Replies were played from each task's recorded walkthrough"
+        if run.info.model.kind == "scripted"
+        else "Replies were entered through pcbench play, not played from a walkthrough"
+    )
+    return [
+        Notice(
+            label(run),
+            "Tokens are counted on the request actually sent, with Mistral's Tekken vocabulary, under a simulated "
+            f"prefix cache, and costed at the list prices in run.json. {replies}; "
+            f"walkthroughs are model-authored ({credit}).",
+        ),
+        Notice(
+            "Such a run measures only what an arm does to the prompt.",
+            "It cannot show a change in a model's behaviour, memory, pass rate or speed, "
+            "and it understates what recovery costs.",
+        ),
+    ]
+
+
+def warnings(ledger: Ledger) -> list[Notice]:
+    """Whatever makes the figures cover less than the plan, or biases them."""
+    run, states = ledger.run, ledger.counted["state"]
+    notices = []
+
+    unfinished = int(states.isin(["not run", "interrupted"]).sum())
+    if unfinished or run.info.stopped is not None:
+        body = f"No result yet for {unfinished:,} of {plural(len(states), 'planned attempt')}." if unfinished else ""
+        if run.info.stopped is not None:
+            body += f" It stopped early: {plain(run.info.stopped, DETAIL_LIMIT)}"
+        notices.append(Notice("This run is incomplete.", body.strip()))
+
+    if errors := int((states == "error").sum()):
+        body = f"{errors:,} of {plural(len(states), 'planned attempt')} ended in error with no result."
+        notices.append(Notice("Some pairs are left out.", body))
+
+    unknown = {"Cost": ledger.attempts["cost_usd"].isna(), "Usage": ledger.attempts["provider_tokens"].isna()}
+    for name, rows in unknown.items():
+        if rows.any():
+            lead = f"{name} is unknown for {plural(int(rows.sum()), 'attempt')}."
+            notices.append(Notice(lead, "A pair is left out of any total that would need it."))
+
+    if warm := int(run.calls["warm_start"].sum()):
+        body = "A first call read a cache that another attempt had filled, so its cost is too low."
+        notices.append(Notice(f"{plural(warm, 'attempt')} had a warm start.", body))
+    return notices

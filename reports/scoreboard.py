@@ -1,0 +1,174 @@
+"""The scoreboard: each arm's passes and spend, and each comparison in words and tables."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reports.bootstrap import Interval
+from reports.compare import Comparison, Difference, Scope
+from reports.ledger import Ledger, of_arm
+from reports.text import UNKNOWN, Table, change, count, dollars, plural, seconds, spend
+
+
+@dataclass(frozen=True)
+class Style:
+    title: str
+    show: Callable[[float], str] = count
+    less: str = "fewer"
+    verb: str = ""
+
+
+_STYLES = {
+    "cost_usd": Style("Cost", dollars, "less", "costs "),
+    "provider_tokens": Style("Tokens"),
+    "input_tokens": Style("· uncached input"),
+    "cache_read_tokens": Style("· cache read"),
+    "cache_write_tokens": Style("· cache write"),
+    "output_tokens": Style("· output"),
+    "model_calls": Style("Model calls"),
+    "recovery_calls": Style("· recovery calls"),
+    "agent_seconds": Style("Agent time", seconds, "less", "takes "),
+}
+
+
+@dataclass(frozen=True)
+class Board:
+    """One comparison, ready to show."""
+
+    comparison: Comparison
+    findings: list[str]
+    all_attempts: Table
+    both_pass: Table
+
+
+def passes_table(ledger: Ledger) -> Table:
+    rows = []
+    for arm in ledger.run.arms:
+        slots = of_arm(ledger.counted, arm)
+        failures = [count((slots["state"] == outcome).sum()) for outcome in ("fail", "timeout", "limit")]
+        rows.append([arm, strict_passes(ledger, arm), *failures, count((~slots["done"]).sum())])
+    header = ["Arm", "Strict passes", "Failed", "Timed out", "Hit a limit", "No result"]
+    return Table(header, rows, header[1:])
+
+
+def strict_passes(ledger: Ledger, arm: str) -> str:
+    slots = of_arm(ledger.counted, arm)
+    return f"{slots['passed'].sum():,} of {slots['done'].sum():,}"
+
+
+def arm_totals(ledger: Ledger, arm: str) -> dict[str, str]:
+    """Everything an arm used, paired or not, by measure."""
+    attempts = ledger.attempts[ledger.attempts["arm"] == arm]
+    totals = {name: style.show(attempts[name].sum(skipna=False)) for name, style in _STYLES.items()}
+    return totals | {"cost_usd": spend(attempts["cost_usd"].sum(skipna=False), attempts["known_cost_usd"].sum())}
+
+
+def totals_table(ledger: Ledger) -> Table:
+    arms = ledger.run.arms
+    totals = [arm_totals(ledger, arm) for arm in arms]
+    rows = [[style.title, *(each[name] for each in totals)] for name, style in _styles(ledger.run.simulated).items()]
+    return Table(["Measure", *arms], rows, arms)
+
+
+def make_board(comparison: Comparison, simulated: bool) -> Board:
+    return Board(
+        comparison,
+        findings(comparison, simulated),
+        _scope_table(comparison, comparison.all_attempts, simulated),
+        _scope_table(comparison, comparison.both_pass, simulated),
+    )
+
+
+def findings(comparison: Comparison, simulated: bool) -> list[str]:
+    """The comparison in a few sentences. Failures come first, because they change what a cost means."""
+    arm, baseline, pairs = comparison.arm, comparison.baseline, comparison.all_attempts.pairs
+    if not pairs:
+        return [f"No pair has a result under both {baseline} and {arm}, so there is nothing to compare."]
+    if comparison.both_pass.pairs == pairs:
+        lines = []
+    else:
+        lines = [
+            f"Of {plural(pairs, 'pair')}, {arm} failed {pairs - comparison.arm_passes:,} and {baseline} failed "
+            f"{pairs - comparison.baseline_passes:,}. Failing early is cheap, so a lower total need not be a saving."
+        ]
+        if simulated:
+            lines[0] += " These failures say nothing of a live model's pass rate."
+    scope = comparison.all_attempts
+    lines.append(_finding(comparison, scope, f"Over all attempts ({plural(pairs, 'pair')})", "cost_usd"))
+
+    scope = comparison.both_pass
+    if not scope.pairs:
+        return [*lines, f"No pair passed under both {baseline} and {arm}."]
+    where = f"Where both passed ({plural(scope.pairs, 'pair')})"
+    measures = ["cost_usd"] if simulated else ["cost_usd", "agent_seconds"]
+    return lines + [_finding(comparison, scope, where, measure) for measure in measures]
+
+
+def _styles(simulated: bool) -> dict[str, Style]:
+    return {name: style for name, style in _STYLES.items() if not (simulated and name == "agent_seconds")}
+
+
+def _finding(comparison: Comparison, scope: Scope, where: str, measure: str) -> str:
+    difference, style = scope.measures[measure], _STYLES[measure]
+    if not difference.pairs:
+        return f"{where}, {style.title.lower()} is {UNKNOWN}."
+    words = _change(difference.baseline, difference.arm, style)
+    noun = " time" if measure == "agent_seconds" else ""
+    link = "as" if words.endswith("the same") else "than"
+    line = f"{where}, {comparison.arm} {words}{noun} {link} {comparison.baseline}{_caveat(difference)}"
+    if isinstance(interval := difference.interval, Interval):
+        doubt = ", so no difference is shown" if interval.low < 0 < interval.high else ""
+        line += f" (95% interval: {_interval(interval, style)}{doubt})."
+    else:
+        line += f" (no interval: {interval})."
+    if unknown := scope.pairs - difference.pairs:
+        line += f" This leaves out {plural(unknown, 'pair')} of unknown {style.title.lower()}."
+    return line
+
+
+def _scope_table(comparison: Comparison, scope: Scope, simulated: bool) -> Table:
+    names = [comparison.baseline, comparison.arm]
+    header = ["Measure", *names, "Difference", "95% interval", "Wins", "Losses", "Pairs"]
+    rows = []
+    for name, style in _styles(simulated).items():
+        each = scope.measures[name]
+        unknown = scope.pairs - each.pairs
+        pairs = f"{each.pairs:,} ({unknown:,} {UNKNOWN})" if unknown else count(each.pairs)
+        words = _change(each.baseline, each.arm, style) + _caveat(each)
+        totals = [style.show(each.baseline), style.show(each.arm)]
+        score = [count(each.wins), count(each.losses)] if each.pairs else ["", ""]
+        rows.append([style.title, *totals, words, _interval(each.interval, style), *score, pairs])
+        if name == "cost_usd" and scope is comparison.all_attempts and each.pairs:
+            rows.append(["Cost per pass", *_cost_per_pass(each), "", "", "", pairs])
+    return Table(header, rows if scope.pairs else [], [*names, "Wins", "Losses", "Pairs"])
+
+
+def _cost_per_pass(cost: Difference) -> list[str]:
+    sides = (cost.baseline, cost.baseline_passes), (cost.arm, cost.arm_passes)
+    cells = [dollars(total / passes) if passes else "no pass" for total, passes in sides]
+    if not (cost.baseline_passes and cost.arm_passes):
+        return [*cells, ""]
+    return [*cells, _change(cost.baseline / cost.baseline_passes, cost.arm / cost.arm_passes, _STYLES["cost_usd"])]
+
+
+def _change(baseline: float, arm: float, style: Style) -> str:
+    if math.isnan(baseline):
+        return UNKNOWN
+    if baseline > 0:
+        return style.verb + change(1 - arm / baseline, style.less)
+    return style.verb + (f"{style.show(arm)} more" if arm else "the same")
+
+
+def _caveat(difference: Difference) -> str:
+    """Keeps a lower total from being quoted without the failures that may explain it."""
+    failures = difference.pairs - difference.arm_passes
+    return f", but failed {failures:,}" if failures and difference.arm < difference.baseline else ""
+
+
+def _interval(interval: Interval | str, style: Style) -> str:
+    if isinstance(interval, str):
+        return interval and f"none: {interval}"
+    low, high = change(interval.low, style.less), change(interval.high, style.less)
+    if low == high:
+        return low
+    return f"{high} to {low}" if interval.high < 0 else f"{low} to {high}"
