@@ -1,0 +1,183 @@
+"""A conversation's folder: one plain file per output, and an append-only journal. docs/engine.md has the format."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from filelock import FileLock
+
+from prime_context.output import Output, encode
+from prime_context.wire.records import Json, Tool
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+LOCK_SECONDS = 10
+
+
+class ArchiveError(OSError):
+    """A journal that this release must not read or add to."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """What is frozen with a conversation."""
+
+    conversation: str
+    tool: Tool
+    policy: str
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    number: int
+    call_id: str
+    size: int
+    lines: int
+    complete: bool = False
+    """Whether the host handed over the output uncut. `size` and `lines` then measure that."""
+    key: str = ""
+    """Finds the result in later requests. Empty while a complete output waits for its result."""
+    call: str = ""
+    """The tool's name and the start of its arguments."""
+    view: str | None = None
+    """What the model is shown, or None for the result as it came."""
+    repeats: int = 0
+    """For a delta, the number of the observation that it points to."""
+    distance: int = 0
+    """For a delta, how many results earlier that observation stands."""
+
+    @property
+    def id(self) -> str:
+        return f"obs_{self.number}"
+
+
+def folder_name(conversation_id: str) -> str:
+    """The id itself if it is a safe name on any file system, case-blind ones included; else a digest."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,99}", conversation_id):
+        return conversation_id
+    return f"_{hashlib.sha256(encode(conversation_id)).hexdigest()}"
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+class Archive:
+    """Nothing touches the disk before `refresh` or `writing`. Every fault is an `OSError`."""
+
+    def __init__(self, home: Path, header: Header) -> None:
+        self.header = header
+        """The given header, until the journal turns out to have one."""
+        self.folder = home / "sessions" / folder_name(header.conversation)
+        self.observations: dict[int, Observation] = {}
+        self.waiting: dict[int, Observation] = {}
+        """Complete outputs whose result has not been in a request yet, oldest first."""
+        self._by_key: dict[str, Observation] = {}
+        self._journal = self.folder / "journal.jsonl"
+        self._loaded = 0
+
+    def refresh(self) -> None:
+        """Take in what the journal has gained, from this process or another."""
+        if not self._journal.exists():
+            self._loaded = 0
+            return
+        with self._journal.open("rb") as journal:
+            journal.seek(self._loaded)
+            for line in journal:
+                if not line.endswith(b"\n"):
+                    break
+                if self._loaded:
+                    self._load_observation(line)
+                else:
+                    self._load_header(line)
+                self._loaded += len(line)
+
+    def _load_header(self, line: bytes) -> None:
+        try:
+            record = json.loads(line)
+            if record["format"] != FORMAT:
+                raise ArchiveError(f"{self._journal} has format {record['format']}; upgrade to open it")
+            self.header = Header(record["conversation"], Tool(**record["tool"]), record["policy"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ArchiveError(f"{self._journal} has a damaged first line") from error
+
+    def _load_observation(self, line: bytes) -> None:
+        try:
+            record = json.loads(line)
+            observation = Observation(**{f.name: record[f.name] for f in fields(Observation) if f.name in record})
+        except (ValueError, TypeError):
+            log.warning("Skipped a damaged line of %s", self._journal)
+            return
+        self.observations[observation.number] = observation
+        if observation.key:
+            self._by_key[observation.key] = observation
+            self.waiting.pop(observation.number, None)
+        else:
+            self.waiting[observation.number] = observation
+
+    def find(self, key: str, data: bytes) -> Observation | None:
+        """The observation of a result. The key only locates it; its bytes decide."""
+        self.refresh()
+        if (observation := self._by_key.get(key)) is None:
+            return None
+        path = self._path(observation.number, complete=False)
+        return observation if path.exists() and path.read_bytes() == data else None
+
+    def output(self, observation: Observation) -> Output:
+        path = self._path(observation.number, observation.complete)
+        return Output(path, observation.size, observation.lines, binary=observation.complete)
+
+    def _path(self, number: int, complete: bool) -> Path:
+        return self.folder / f"obs_{number}.{'raw' if complete else 'txt'}"
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the folder's lock, creating the archive if need be. The methods below need it."""
+        for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(self.folder / "lock", timeout=LOCK_SECONDS, mode=0o600):
+            self.refresh()
+            if not self._loaded:
+                self.folder.chmod(0o700)
+                self._append({"format": FORMAT, **asdict(self.header)})
+            yield
+
+    def next_number(self) -> int:
+        number = len(self.observations) + 1
+        # A file without a record may be all that is left of a damaged journal line.
+        while number in self.observations or any(self._path(number, kind).exists() for kind in (False, True)):
+            number += 1
+        return number
+
+    def store(self, number: int, blocks: Iterable[bytes], *, complete: bool) -> tuple[int, int]:
+        """Write an output's file and return its size and number of lines."""
+        path = self._path(number, complete)
+        size, ends, unfinished = 0, 0, False
+        try:
+            with open(path, "wb", opener=_private) as file:
+                for block in filter(None, blocks):
+                    size += file.write(block)
+                    ends += block.count(b"\n")
+                    unfinished = not block.endswith(b"\n")
+        except OSError:
+            # On a full disk, half an output would only keep it full.
+            path.unlink(missing_ok=True)
+            raise
+        return size, ends + unfinished
+
+    def record(self, observation: Observation) -> None:
+        self._append(asdict(observation))
+
+    def _append(self, record: Json) -> None:
+        with open(self._journal, "ab", opener=_private) as journal:
+            # Drops a last line that a crash or a full disk left unfinished.
+            journal.truncate(self._loaded)
+            journal.write(encode(json.dumps(record, ensure_ascii=False) + "\n"))
+        self.refresh()

@@ -1,0 +1,22 @@
+"""The engine's settings."""
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+
+class Config(BaseModel):
+    """Keys are written in camelCase, as in `minTextBytes`; the attribute names are accepted too."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True
+    )
+
+    enabled: bool = True
+    """When off, new results are archived but go through whole. Views already sent stay as they are."""
+    min_text_bytes: int = Field(default=4096, ge=0)
+    """The size from which a result may become a capsule."""
+    capsule_max_bytes: int = Field(default=4096, ge=512)
+    read_max_bytes: int = Field(default=65536, ge=512)
+    """The bound on one reply of the recovery tool."""
+    system_policy: bool = True
+    """Read when a conversation starts, and frozen with it."""

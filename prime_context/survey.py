@@ -1,0 +1,105 @@
+"""One pass over an output to find its failures and the shapes of its lines.
+
+An output can have millions of lines, so the work is done per block and per distinct line, and every list is capped.
+"""
+
+import re
+import string
+from collections import Counter
+from dataclasses import dataclass, field
+
+from prime_context.output import Output
+
+# How tools report a failure, not every mention of one: prose, paths and source also say "error".
+FAILURE = re.compile(
+    rb"\b(?:ERROR|ERR!|FAIL(?:ED|URE)?\b|FATAL|CRITICAL|PANIC)(?!\w)|(?:Error|Exception)(?::| \[|\s*$)"
+    rb"|^E   |^\s*not ok |Traceback \(|Segmentation fault|Permission denied|No such file|command not found"
+    rb"|(?i:\b(?:error|fatal|panic)(?: [a-z]{1,3}\d*|\[\w*\])?:|\b(?:fail(?:ed|ing)|panicked)\b"
+    rb'|(?:level|severity)"?[=:] ?"?(?:error|fatal))'
+)
+# Each match of FAILURE holds one of these, in some case, and they are far quicker to look for.
+CLUES = b"err|fail|fatal|critical|panic|exception|e   |not |traceback|fault|denied|no such".split(b"|")
+NONE_FAILED = re.compile(rb'\b0 fail\w+|\b(?:fail\w+|error)"?[=:] ?(?:0|false|null|none)\b', re.IGNORECASE)
+WORD = re.compile(rb"[A-Za-z]+")
+DIGITS = string.digits.encode()
+WORD_BYTES = (string.ascii_letters + "_-").encode() + bytes(range(128, 256))
+
+WIDTH = 1000
+"""Only this many bytes of a line are examined."""
+MAX_FAILURES = 2000
+MAX_ALIKE = 100
+"""Failures kept among those that differ only in their digits."""
+MAX_SHAPES = 2000
+MAX_WORDINGS = 8
+MAX_CLASSIFIED = 200_000
+
+
+def wording(text: bytes) -> bytes:
+    """Text without its digits."""
+    return text.translate(None, DIGITS)
+
+
+def shape_of(line: bytes) -> bytes:
+    """The first word and the punctuation of a line without digits: about what one print statement fixes."""
+    line = line[:WIDTH]
+    word = WORD.search(line)
+    return (word[0] if word else b"") + b" ".join(line.split()).translate(None, WORD_BYTES)
+
+
+def _is_failure(line: bytes) -> bool:
+    return FAILURE.search(NONE_FAILED.sub(b"", line[:WIDTH])) is not None
+
+
+@dataclass(slots=True)
+class Shape:
+    count: int = 0
+    wordings: dict[bytes, int] = field(default_factory=dict)
+    """The first line with each wording. One more than MAX_WORDINGS means that the words are data."""
+
+
+class Survey:
+    def __init__(self, output: Output) -> None:
+        self.failures: list[int] = []
+        self.shapes: dict[bytes, Shape] = {}
+        self._alike: Counter[bytes] = Counter()
+        self._classified = 0
+        for first, block in output.line_blocks():
+            wordings = wording(block).split(b"\n")
+            counts = Counter(wordings)
+            self._add_shapes(first, wordings, counts)
+            if suspects := self._suspects(counts):
+                self._add_failures(first, block.split(b"\n"), wordings, suspects)
+
+    def _add_shapes(self, first: int, wordings: list[bytes], counts: Counter[bytes]) -> None:
+        if self._classified >= MAX_CLASSIFIED or len(self.shapes) >= MAX_SHAPES:
+            return
+        self._classified += len(counts)
+        at = 0
+        for line, count in counts.items():
+            shape = self.shapes.setdefault(shape_of(line), Shape())
+            shape.count += count
+            if len(shape.wordings) <= MAX_WORDINGS and line[:WIDTH] not in shape.wordings:
+                # A Counter keeps the order of first appearance, so the search never has to go back.
+                at = wordings.index(line, at)
+                shape.wordings[line[:WIDTH]] = first + at
+            if len(self.shapes) >= MAX_SHAPES:
+                return
+
+    def _suspects(self, counts: Counter[bytes]) -> set[bytes]:
+        if len(self.failures) >= MAX_FAILURES:
+            return set()
+        lowered = b"\n".join(counts).lower()
+        clues = [clue for clue in CLUES if clue in lowered]
+        pairs = list(zip(counts, lowered.split(b"\n"), strict=True)) if clues else []
+        clued = {line for clue in clues for line, lower in pairs if clue in lower}
+        return {line for line in clued if FAILURE.search(line, 0, WIDTH) and self._alike[line[:WIDTH]] < MAX_ALIKE}
+
+    def _add_failures(self, first: int, lines: list[bytes], wordings: list[bytes], suspects: set[bytes]) -> None:
+        for at, line in enumerate(wordings):
+            if line in suspects and _is_failure(lines[at]):
+                self.failures.append(first + at)
+                self._alike[line[:WIDTH]] += 1
+                if self._alike[line[:WIDTH]] >= MAX_ALIKE:
+                    suspects.remove(line)
+                if len(self.failures) >= MAX_FAILURES:
+                    return

@@ -1,0 +1,100 @@
+"""Which lines a capsule and a delta show."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from prime_context.excerpt import Excerpt
+from prime_context.survey import MAX_FAILURES, MAX_WORDINGS, Survey, shape_of, wording
+
+HEAD, TAIL = 5, 10
+# Where to look for a failure's location and the rest of its message, nearest first.
+NEARBY = (1, -1, 2, -2, -3, 3, 4, -4)
+COMMON = 20
+"""A shape with more lines than this is background, and says nothing about a failure beside it."""
+LOCATION = re.compile(rb'\.[a-z]{1,5}(?:[:(]|", line )\d+')
+# A number that names something (`test_7`, `case[7]`, `a.py:7`), or else one that only counts or tells the time.
+NUMBER = re.compile(rb"(" + LOCATION.pattern + rb"|(?<![\w.])[A-Za-z_][\w\[]*+)|\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    line: int
+    location: int
+    """The nearest line that names a place in a file, or else the failure's own."""
+
+
+def capsule(excerpt: Excerpt) -> str:
+    """The outcome, each distinct failure, head and tail, and a sample of each shape of line."""
+    last = excerpt.output.lines
+    survey = Survey(excerpt.output)
+    head, tail = range(1, HEAD + 1), range(last, last - TAIL, -1)
+    samples = list(_samples(survey))
+    excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
+    novel, similar = _distinct(survey.failures, excerpt.lines)
+    hint = f"[More failures are omitted: search or read {excerpt.id}]"
+
+    # Hosts put the exit status first or last, and tools their summary just before the end.
+    excerpt.keep([last, 1])
+    excerpt.reserve(len(hint) + 1 if novel else 0)
+    excerpt.keep(tail[:3])
+    excerpt.keep(line for failure in novel for line in (failure.line, failure.location))
+    excerpt.keep([*head[:2], *samples[:HEAD]])
+    excerpt.keep(line for failure in similar for line in (failure.line, failure.location))
+    excerpt.keep([*tail, *head])
+    excerpt.keep(_surroundings(novel, excerpt.lines, survey))
+    excerpt.keep(line for line in samples if excerpt.lines[line].strip())
+
+    hidden = len(survey.failures) >= MAX_FAILURES or any(f.line not in excerpt.kept for f in novel + similar)
+    return excerpt.render("omitted", hint if hidden else "")
+
+
+def delta(excerpt: Excerpt, call: str, distance: int) -> str:
+    """A pointer to the identical result of `call`, `distance` results earlier. A failure stays in sight."""
+    last = excerpt.output.lines
+    failures = Survey(excerpt.output).failures[-1:]
+    place = "the previous tool result" if distance == 1 else f"{distance} tool results above"
+    note = f"[Identical to {place}: {call}]"
+    excerpt.load(failures)
+    excerpt.keep([last, 1, *failures] if excerpt.failed else failures)
+    return excerpt.render("unchanged", note)
+
+
+def _samples(survey: Survey) -> Iterator[int]:
+    """One line of each shape, the commonest few and then the rarest; then the other wordings of each."""
+    shapes = sorted(survey.shapes.values(), key=lambda shape: shape.count)
+    shapes = shapes[-HEAD:] + shapes[:-HEAD]
+    for shape in shapes:
+        yield min(shape.wordings.values())
+    for shape in shapes:
+        if len(shape.wordings) <= MAX_WORDINGS:
+            yield from shape.wordings.values()
+
+
+def _distinct(failures: Sequence[int], lines: Mapping[int, bytes]) -> tuple[list[Failure], list[Failure]]:
+    """Failures without their repeats: the first few of each shape, and the others, which can wait."""
+    novel: list[Failure] = []
+    similar: list[Failure] = []
+    seen: set[tuple[bytes, bytes]] = set()
+    wordings: dict[bytes, set[bytes]] = {}
+    for line in failures:
+        places = (line + step for step in (0, *NEARBY) if LOCATION.search(lines.get(line + step, b"")))
+        failure = Failure(line, next(places, line))
+        identity = (NUMBER.sub(rb"\1", lines[line]), NUMBER.sub(rb"\1", lines[failure.location]))
+        if identity in seen:
+            continue
+        seen.add(identity)
+        words = wording(lines[line])
+        known = wordings.setdefault(shape_of(words), set())
+        (similar if words in known or len(known) >= MAX_WORDINGS else novel).append(failure)
+        known.add(words)
+    return novel, similar
+
+
+def _surroundings(failures: Sequence[Failure], lines: Mapping[int, bytes], survey: Survey) -> Iterator[int]:
+    for step in NEARBY:
+        for failure in failures:
+            if line := lines.get(failure.line + step, b"").strip():
+                shape = survey.shapes.get(shape_of(wording(line)))
+                if shape is None or shape.count <= COMMON:
+                    yield failure.line + step
