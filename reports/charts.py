@@ -69,8 +69,8 @@ def _draw_costs(ledger: Ledger, title: str) -> Figure:
     if gaps.any():
         note += " † Some results are missing or of unknown cost, and are not drawn."
     row_height = min(0.18 + 0.045 * len(arms), 0.5)
-    figure, top = _figure(ledger, title, note, keys, body=max(1.4, row_height * len(tasks)) + 0.6)
-    layout = {"left": 0.255, "right": 0.97, "top": top, "bottom": 0.6 / figure.get_figheight(), "wspace": 0.1}
+    figure, top = _figure(ledger, title, note, keys, body=max(1.4, row_height * len(tasks)) + 0.7)
+    layout = {"left": 0.255, "right": 0.97, "top": top, "bottom": 0.7 / figure.get_figheight(), "wspace": 0.1}
     panels = figure.subplots(1, min(len(arms), 2), sharey=True, squeeze=False, gridspec_kw=layout)[0]
 
     baseline = of_arm(ledger.counted, arms[0])["cost_usd"]
@@ -95,14 +95,22 @@ def _draw_costs(ledger: Ledger, title: str) -> Figure:
         panels[1].set_xlim(min(low, -margin), max(high, margin))
         panels[1].axvline(0, color="black", linewidth=0.8)
         panels[1].spines["left"].set_visible(False)
-        panels[1].set_xlabel(f"← costs less    against {plain(arms[0], 24)}    costs more →")
-        panels[1].xaxis.set_major_formatter(lambda value, _: f"{value:+g}%" if value else "0")
+        panels[1].set_xlabel(f"Cost against {plain(arms[0], 24)}")
+        panels[1].xaxis.set_major_formatter(_difference_tick)
     for panel in panels:
         panel.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         panel.tick_params(axis="y", length=0)
         panel.grid(axis="x")
-        _watermark(ledger, panel, size=20, times=math.ceil(len(tasks) / 10))
+        for row in range(0, len(tasks), 2):
+            panel.axhspan(row - 0.5, row + 0.5, color="#F5F5F5", linewidth=0, zorder=0)
+        marks = math.ceil(len(tasks) / 10)
+        for mark in range(marks):
+            _watermark(ledger, panel, height=(mark + 0.5) / marks, size=13)
     return figure
+
+
+def _difference_tick(percent: float, _position: int) -> str:
+    return f"{abs(percent):g}%\n{'more' if percent > 0 else 'less'}" if percent else "same"
 
 
 def _bars(panel: Axes, values: "pd.Series[float]", failed: "pd.Series[bool]", arm: int, group: range) -> None:
@@ -133,7 +141,7 @@ def _draw_prompts(ledger: Ledger, title: str) -> Figure:
         panel = figure.add_subplot(grid[divmod(position, across)])
         panel.set_title(plain(task, 30), loc="left", fontsize=8.5)
         _prompt_panel(panel, calls[calls["task"] == task], ledger.run.arms)
-        _watermark(ledger, panel, size=12, times=1)
+        _watermark(ledger, panel, height=0.93, size=7.5)
         if position >= len(tasks) - across:
             panel.set_xlabel("Call")
     return figure
@@ -141,7 +149,7 @@ def _draw_prompts(ledger: Ledger, title: str) -> Figure:
 
 def _prompt_panel(panel: Axes, calls: pd.DataFrame, arms: list[str]) -> None:
     if calls["prompt"].isna().all():
-        panel.text(0.5, 0.8, "no data", transform=panel.transAxes, ha="center")
+        panel.text(0.5, 0.5, "no data", transform=panel.transAxes, ha="center")
         panel.set(xticks=[], yticks=[])
         return
     for index, arm in enumerate(arms):
@@ -153,7 +161,7 @@ def _prompt_panel(panel: Axes, calls: pd.DataFrame, arms: list[str]) -> None:
             panel.plot(marked["call"], marked["prompt"], marker, color=colour, markerfacecolor="white", markersize=5)
         end = line[line["outcome"] != "pass"].dropna(subset="prompt").tail(1)
         panel.plot(end["call"], end["prompt"], "X", color=_ALERT, markeredgecolor="white", markersize=8)
-    panel.set_ylim(0, max(1.0, calls["prompt"].max() * 1.1))
+    panel.set_ylim(0, max(1.0, calls["prompt"].max() * 1.25))
     panel.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     panel.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     panel.yaxis.set_major_formatter(EngFormatter(sep=""))
@@ -197,11 +205,10 @@ def _figure(ledger: Ledger, title: str, note: str, keys: dict[str, str], body: f
     return figure, 1 - head / height
 
 
-def _watermark(ledger: Ledger, panel: Axes, size: int, times: int) -> None:
+def _watermark(ledger: Ledger, panel: Axes, height: float, size: float) -> None:
     if ledger.run.simulated:
-        for height in (np.arange(times) + 0.5) / times:
-            text = panel.text(0.5, height, "SIMULATED\nno live model", transform=panel.transAxes, size=size, zorder=5)
-            text.set(ha="center", va="center", color=_ALERT, alpha=0.2, weight="bold")
+        text = panel.text(0.5, height, "SIMULATED: no live model", transform=panel.transAxes, size=size, zorder=5)
+        text.set(ha="center", va="center", color=_ALERT, alpha=0.4, weight="bold")
 
 
 def _colour(arm: int) -> str:

@@ -84,13 +84,12 @@ def findings(comparison: Comparison, simulated: bool) -> list[str]:
     arm, baseline, pairs = comparison.arm, comparison.baseline, comparison.all_attempts.pairs
     if not pairs:
         return [f"No pair has a result under both {baseline} and {arm}, so there is nothing to compare."]
-    if comparison.both_pass.pairs == pairs:
-        lines = []
-    else:
-        lines = [
+    lines = []
+    if comparison.both_pass.pairs < pairs:
+        lines.append(
             f"Of {plural(pairs, 'pair')}, {arm} failed {pairs - comparison.arm_passes:,} and {baseline} failed "
             f"{pairs - comparison.baseline_passes:,}. Failing early is cheap, so a lower total need not be a saving."
-        ]
+        )
         if simulated:
             lines[0] += " These failures say nothing of a live model's pass rate."
     scope = comparison.all_attempts
@@ -115,12 +114,13 @@ def _finding(comparison: Comparison, scope: Scope, where: str, measure: str) -> 
     words = _change(difference.baseline, difference.arm, style)
     noun = " time" if measure == "agent_seconds" else ""
     link = "as" if words.endswith("the same") else "than"
-    line = f"{where}, {comparison.arm} {words}{noun} {link} {comparison.baseline}{_caveat(difference)}"
+    line = f"{where}, {comparison.arm} {words}{noun} {link} {comparison.baseline}"
     if isinstance(interval := difference.interval, Interval):
         doubt = ", so no difference is shown" if interval.low < 0 < interval.high else ""
-        line += f" (95% interval: {_interval(interval, style)}{doubt})."
+        line += f" (95% interval: {_interval(interval, style)}{doubt})"
     else:
-        line += f" (no interval: {interval})."
+        line += f" (no interval: {interval})"
+    line += f"{_caveat(difference)}."
     if unknown := scope.pairs - difference.pairs:
         line += f" This leaves out {plural(unknown, 'pair')} of unknown {style.title.lower()}."
     return line

@@ -25,9 +25,12 @@ def closing_summary(run: Run) -> str:
     for arm in run.arms:
         totals = scoreboard.arm_totals(ledger, arm)
         rows.append([plain(arm, 40), scoreboard.strict_passes(ledger, arm), *(totals[name] for name in columns)])
+    table = _aligned(Table(header, rows, header[1:]))
+    if len(rows) > 1 and not ledger.counted["done"].all():
+        table.append("These totals include unpaired attempts, so they are not a comparison.")
 
     findings = [[plain(line) for line in scoreboard.findings(each, run.simulated)] for each in compare_arms(ledger)]
-    return "\n\n".join("\n".join(lines) for lines in [opening, _aligned(Table(header, rows, header[1:])), *findings])
+    return "\n\n".join("\n".join(lines) for lines in [opening, table, *findings])
 
 
 def _aligned(table: Table) -> list[str]:

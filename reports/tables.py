@@ -24,7 +24,12 @@ _FILES: dict[type[AttemptKey], str] = {
     CheckRow: "checks.parquet",
 }
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_PANDAS_TYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+_PANDAS_TYPES = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+    # pandas cannot join two empty frames on Arrow-backed text.
+    pa.string(): pd.StringDtype("python", na_value=np.nan),
+}
 
 
 @dataclass(frozen=True, eq=False)
