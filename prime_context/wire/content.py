@@ -53,7 +53,9 @@ def inclusive_usage(body: Json, prompt_key: str, output_key: str) -> Usage | Non
 
 
 def write_inclusive_usage(usage: Usage | None, prompt_key: str, output_key: str) -> Json | None:
-    return usage and {
+    if usage is None:
+        return None
+    return {
         prompt_key: usage.prompt,
         f"{prompt_key}_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
         output_key: usage.output,

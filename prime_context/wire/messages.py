@@ -43,7 +43,7 @@ def _read_turn(turn: Json) -> Iterator[Message]:
         return
     for block in blocks:
         if block["type"] == "tool_result":
-            yield ToolResult(block["tool_use_id"], text_of(block.get("content")), block.get("is_error", False))
+            yield ToolResult(block["tool_use_id"], text_of(block.get("content")), bool(block.get("is_error")))
         elif block["type"] == "text":
             yield User(block["text"])
 
@@ -137,7 +137,7 @@ def write_reply(reply: Reply, model: str, reply_id: str) -> Json:
 
 def stream(body: Json) -> Iterator[Json]:
     usage = body["usage"] or {}
-    opening = {**body, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 0}}
+    opening: Json = {**body, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 0}}
     yield {"type": "message_start", "message": opening}
     for index, block in enumerate(body["content"]):
         start, deltas = block, []

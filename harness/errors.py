@@ -1,0 +1,9 @@
+"""The two ways in which pcbench itself stops. Anything an agent does wrong is a result, not an error."""
+
+
+class BadInput(Exception):
+    """The user gave something wrong. The message is one line that names the cause; the exit status is 2."""
+
+
+class Fault(Exception):
+    """The container engine, a task's own code or the machine failed; no arm is to blame."""

@@ -1,0 +1,63 @@
+"""Containers from the runtime's own bubblewrap: Linux only, no daemon, no root."""
+
+import asyncio
+import contextlib
+import os
+from typing import Any
+
+from harness.errors import BadInput, Fault
+from harness.sandbox.files import NOBODY
+from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+
+    def __init__(self, platform: str) -> None:
+        self.platform = platform
+
+    async def adopt(self, runtime: Root) -> Root:
+        return runtime
+
+    async def image(self, name: str) -> Root:
+        raise BadInput(f"the image {name} needs Docker, but the sandbox is bubblewrap")
+
+    async def launch(self, spec: Spec) -> Link:
+        # The kernel exempts root from the limit on processes, whatever id it has inside.
+        identity: dict[str, Any] = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *_command(spec), stdin=pipe, stdout=pipe, stderr=pipe, env={}, start_new_session=True, **identity
+            )
+        except OSError as error:
+            raise Fault(f"cannot start bubblewrap: {error}") from error
+        assert process.stdin and process.stdout
+        stdin = process.stdin
+
+        async def destroy() -> str:
+            stdin.close()
+            try:
+                return (await asyncio.wait_for(process.communicate(), 10))[1].decode(errors="replace")
+            except TimeoutError:
+                with contextlib.suppress(ProcessLookupError):
+                    process.kill()
+                await process.wait()
+                return "bubblewrap had to be killed"
+
+        return Link(process.stdout, stdin, destroy, {"RLIMIT_NPROC": spec.limits.processes})
+
+
+def _command(spec: Spec) -> list[str]:
+    root, limits = spec.root.location, spec.limits
+    words = [f"{root}/usr/bin/bwrap", "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
+    words += ["--die-with-parent", "--new-session", "--as-pid-1", "--hostname", HOSTNAME]
+    words += ["--uid", str(UID), "--gid", str(UID), "--setenv", "PATH", "/usr/bin"]
+    for name in ("usr", "lib64", "etc"):
+        words += ["--ro-bind", f"{root}/{name}", f"/{name}"]
+    words += ["--symlink", "usr/bin", "/bin", "--symlink", "lib64", "/lib", "--proc", "/proc", "--dev", "/dev"]
+    for path, size in ((WORKSPACE, limits.disk), ("/tmp", limits.disk), ("/dev/shm", limits.shared_memory)):
+        words += ["--size", str(size), "--tmpfs", path]
+    for path, folder in spec.read_only.items():
+        words += ["--ro-bind", str(folder), path]
+    return [*words, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", WORKSPACE, *BOOTSTRAP]

@@ -1,0 +1,166 @@
+"""A running container, the same on every back end."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import AsyncIterator, Coroutine
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, Literal
+
+from harness.errors import Fault
+from harness.sandbox.spec import MIB, Backend, Spec
+from harness.sandbox.stream import Channel, Stream
+
+MOST_OUTPUT = 128 * MIB
+START_SECONDS = 120
+ENVIRONMENT = {
+    "HOME": "/tmp",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "TERM": "dumb",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # A replay then prints sets in the order that the recording did.
+    "PYTHONHASHSEED": "0",
+}
+
+
+class TransferError(Exception):
+    """What runs in the container is in the way: it filled the disk, say, or took a port."""
+
+
+@dataclass(frozen=True)
+class Exit:
+    status: int
+    killed_for: Literal["time", "output"] | None = None
+
+
+class Container:
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def spawn(self, command: str) -> Channel:
+        """Start a bash command in the workspace. Its standard output and error share the channel."""
+        channel = self._stream.open()
+        await channel.send("run", command.encode(errors="replace"))
+        return channel
+
+    async def run(
+        self,
+        command: str,
+        output: IO[bytes],
+        timeout: float,
+        stdin: IO[bytes] | None = None,
+        most_output: int = MOST_OUTPUT,
+    ) -> Exit:
+        """Run a bash command to its end. Past either limit, it is killed with every process that it started."""
+        with contextlib.closing(await self.spawn(command)) as channel:
+            killed_for: Literal["time", "output"] | None = "time"
+            feeding = self._background(_feed(channel, stdin))
+            room = most_output
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(timeout):
+                    async for data in channel.output():
+                        output.write(data[:room])
+                        if (room := room - len(data)) < 0:
+                            break
+                    killed_for = "output" if room < 0 else None
+            feeding.cancel()
+            if channel.end is None:
+                await channel.send("kill")
+                async for data in channel.output():
+                    room -= output.write(data[: max(room, 0)])
+            assert channel.end is not None
+            if "error" in channel.end:
+                output.write(f"cannot start bash: {channel.end['error']}\n".encode())
+            return Exit(channel.end.get("status", 126), killed_for)
+
+    async def capture(self, command: str, timeout: float = 60) -> tuple[Exit, str]:
+        """Run a command whose output is small."""
+        output = BytesIO()
+        ended = await self.run(command, output, timeout, most_output=MIB)
+        return ended, output.getvalue().decode(errors="replace")
+
+    async def kill_all(self) -> None:
+        with contextlib.closing(self._stream.open()) as channel:
+            await channel.send("kill_all")
+            await channel.next()
+
+    async def listening(self, port: int) -> bool:
+        with contextlib.closing(self._stream.open()) as channel:
+            await channel.send("connect", port=port)
+            return bool((await channel.next())["op"] == "ready")
+
+    async def forward(self, port: int, target: "Container", target_port: int) -> int:
+        """Make a port of another container appear on this one's loopback. Port 0 picks a free one; it is returned."""
+        with contextlib.closing(self._stream.open()) as channel:
+
+            def accepted(caller: Channel) -> None:
+                self._background(_relay(caller, target._stream.open(), target_port))
+
+            self._stream.listeners[channel.key] = accepted
+            await channel.send("listen", port=port)
+            answer = await channel.next()
+        if answer["op"] != "ready":
+            raise TransferError(f"cannot listen on port {port}: {answer['error']}")
+        return int(answer["port"])
+
+    def _background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+
+async def _feed(channel: Channel, stdin: IO[bytes] | None) -> None:
+    # The reader of the same channel reports a container that stopped.
+    with contextlib.suppress(Fault):
+        while stdin and (data := stdin.read(MIB)):
+            await channel.write(data)
+        await channel.send("eof")
+
+
+async def _relay(caller: Channel, server: Channel, port: int) -> None:
+    async def copy(source: Channel, sink: Channel) -> None:
+        with contextlib.suppress(Fault):
+            while (event := await source.next())["op"] != "end":
+                if event["op"] in ("data", "eof"):
+                    await sink.send(event["op"], event["data"])
+        with contextlib.suppress(Fault):
+            await sink.send("eof")
+
+    with contextlib.closing(caller), contextlib.closing(server), contextlib.suppress(Fault):
+        await server.send("connect", port=port)
+        await asyncio.gather(copy(caller, server), copy(server, caller))
+
+
+@contextlib.asynccontextmanager
+async def start(backend: Backend, spec: Spec) -> AsyncIterator[Container]:
+    """A new container. On leaving, it is destroyed with everything that runs in it."""
+    source = Path(__file__).with_name("supervisor.py").read_bytes()
+    link = await backend.launch(spec)
+    stream = Stream(link)
+    container = Container(stream)
+    greeting = stream.open()
+    container._background(stream.pump())
+    settings = {
+        "memory": spec.limits.memory,
+        "environment": ENVIRONMENT,
+        # RLIMIT_AS would break Node, which reserves far more than it uses.
+        "rlimits": {"RLIMIT_DATA": spec.limits.memory, "RLIMIT_CORE": 0, **link.rlimits},
+    }
+    started = False
+    try:
+        link.writer.write(b"%d\n%s%s\n" % (len(source), source, json.dumps(settings).encode()))
+        with contextlib.suppress(Fault, TimeoutError):
+            started = bool(await asyncio.wait_for(greeting.next(), START_SECONDS))
+        if started:
+            yield container
+    finally:
+        for task in container._tasks:
+            task.cancel()
+        complaint = await link.destroy()
+    if not started:
+        raise Fault(f"the container did not start: {' '.join(complaint.split())[-400:]}")

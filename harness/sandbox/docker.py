@@ -1,0 +1,178 @@
+"""Containers from a Docker daemon, through its SDK."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import struct
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import docker
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
+from docker.models.containers import Container
+from docker.types import LogConfig, Mount
+
+from harness.errors import BadInput, Fault
+from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
+
+T = TypeVar("T")
+LABEL = "pcbench"
+REPOSITORY = "pcbench-runtime"
+
+
+async def _ask(call: Callable[[], T]) -> T:
+    try:
+        return await asyncio.to_thread(call)
+    except (DockerException, OSError) as error:
+        raise Fault(f"Docker: {getattr(error, 'explanation', None) or error}") from error
+
+
+class Docker:
+    name = "docker"
+
+    def __init__(self, client: docker.DockerClient, platform: str) -> None:
+        self.client = client
+        self.platform = platform
+
+    @classmethod
+    async def connect(cls, platforms: dict[str, str]) -> "Docker":
+        """`platforms` maps a machine's architecture to its conda platform; the daemon's may not be the host's."""
+        client = await _ask(lambda: docker.from_env(timeout=120, max_pool_size=32))
+        architecture = (await _ask(client.info))["Architecture"]
+        if architecture not in platforms:
+            raise Fault(f"Docker runs on {architecture}, for which there is no runtime")
+        return cls(client, platforms[architecture])
+
+    async def adopt(self, runtime: Root) -> Root:
+        name = f"{REPOSITORY}:{runtime.digest}"
+
+        def owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
+            member.uid = member.gid = 0
+            return member
+
+        def load() -> None:
+            if self.client.images.list(name):
+                return
+            print("Importing the runtime into Docker (first use only)", file=sys.stderr)
+            with tempfile.NamedTemporaryFile(suffix=".tar") as file:
+                with tarfile.open(file.name, "w") as archive:
+                    archive.add(runtime.location, ".", filter=owned_by_root)
+                self.client.api.import_image_from_file(file.name, REPOSITORY, runtime.digest, ["ENV PATH=/usr/bin"])
+
+        await _ask(load)
+        return Root(runtime.digest, name, runtime.packages)
+
+    async def image(self, name: str) -> Root:
+        def find() -> str:
+            try:
+                return str(self.client.images.get(name).id)
+            except (ImageNotFound, APIError):
+                raise BadInput(f"Docker has no image {name}; build or pull it first") from None
+
+        # By id, so that a tag which moves during the run changes nothing.
+        image = await _ask(find)
+        return Root(image, image)
+
+    async def launch(self, spec: Spec) -> Link:
+        starting = asyncio.ensure_future(_ask(lambda: self._start(spec)))
+        try:
+            container, connection = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # The thread goes on, and would leave a container that nobody owns.
+            container, connection = await starting
+            connection.close()
+            await _ask(lambda: _remove(container))
+            raise
+        framed, writer = await asyncio.open_connection(sock=connection)
+        output = _Unframed(framed)
+
+        async def destroy() -> str:
+            writer.close()
+            await _ask(lambda: _remove(container))
+            return output.errors.decode(errors="replace")
+
+        return Link(output, writer, destroy)
+
+    def _start(self, spec: Spec) -> tuple[Container, socket.socket]:
+        limits = spec.limits
+        # The kernel counts files in a tmpfs as memory.
+        memory = limits.memory + 2 * limits.disk + limits.shared_memory
+        container = self.client.containers.create(
+            spec.root.location,
+            entrypoint=BOOTSTRAP,
+            command=[],
+            user=f"{UID}:{UID}",
+            hostname=HOSTNAME,
+            working_dir=WORKSPACE,
+            labels={LABEL: str(os.getpid())},
+            stdin_open=True,
+            auto_remove=True,
+            init=False,
+            network_mode="none",
+            dns=["127.0.0.1"],
+            dns_search=["."],
+            use_config_proxy=False,
+            read_only=True,
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=memory,
+            memswap_limit=memory,
+            pids_limit=limits.processes,
+            shm_size=limits.shared_memory,
+            tmpfs=dict.fromkeys((WORKSPACE, "/tmp"), f"exec,size={limits.disk},uid={UID},gid={UID},mode=755"),
+            mounts=[Mount(path, str(folder), "bind", read_only=True) for path, folder in spec.read_only.items()],
+            log_config=LogConfig(type="none"),
+        )
+        try:
+            attached: Any = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+            with contextlib.closing(attached._response):
+                connection = socket.socket(fileno=os.dup(attached.fileno()))
+            container.start()
+        except BaseException:
+            _remove(container)
+            raise
+        return container, connection
+
+
+def _remove(container: Container) -> None:
+    with contextlib.suppress(NotFound):
+        try:
+            container.remove(force=True, v=True)
+        except APIError as error:
+            if error.status_code != 409:
+                raise
+            # The daemon is already removing it, because its first process has exited.
+            container.wait(condition="removed")
+
+
+class _Unframed:
+    """Standard output, out of the frames in which Docker mixes it with standard error."""
+
+    def __init__(self, framed: asyncio.StreamReader) -> None:
+        self.errors = b""
+        self._framed = framed
+        self._buffer = bytearray()
+
+    async def readline(self) -> bytes:
+        while b"\n" not in self._buffer:
+            await self._fill()
+        return await self.readexactly(self._buffer.index(b"\n") + 1)
+
+    async def readexactly(self, n: int) -> bytes:
+        while len(self._buffer) < n:
+            await self._fill()
+        data = bytes(self._buffer[:n])
+        del self._buffer[:n]
+        return data
+
+    async def _fill(self) -> None:
+        origin, size = struct.unpack(">BxxxL", await self._framed.readexactly(8))
+        data = await self._framed.readexactly(size)
+        if origin == 1:
+            self._buffer += data
+        else:
+            self.errors = (self.errors + data)[-4096:]

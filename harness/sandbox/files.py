@@ -1,0 +1,105 @@
+"""Moves files in and out of containers. Only regular files and folders ever reach the host."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from harness.cache import cache_area
+from harness.sandbox.container import Container, TransferError
+from harness.sandbox.spec import WORKSPACE
+
+NOBODY = 65534
+MOST_FILES = 20_000
+SECONDS = 300
+# Any fixed time will do: listings then read the same in every attempt.
+MODIFIED = 1_767_225_600
+
+
+async def upload(container: Container, folder: Path, target: str = WORKSPACE, skip: Sequence[str] = ()) -> None:
+    """Copy a folder's contents into a container, except the paths in `skip`."""
+
+    def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        if member.name in skip or PurePosixPath(member.name).name == "__pycache__":
+            return None
+        member.mode = 0o755 if member.mode & 0o100 else 0o644
+        member.mtime = MODIFIED
+        return member
+
+    def pack(file: IO[bytes]) -> None:
+        with tarfile.open(fileobj=file, mode="w") as archive:
+            for entry in entries:
+                archive.add(entry, entry.name, filter=plain)
+        file.seek(0)
+
+    if not (entries := sorted(folder.iterdir())):
+        return
+    with tempfile.TemporaryFile() as file:
+        await asyncio.to_thread(pack, file)
+        said, where = BytesIO(), shlex.quote(target)
+        ended = await container.run(f"mkdir -p {where} && tar -x -C {where}", said, SECONDS, stdin=file)
+    if ended.status:
+        raise TransferError(f"cannot add files to {target}: {said.getvalue().decode(errors='replace')[:200]}")
+
+
+async def download(container: Container, paths: Sequence[str], folder: Path, most_bytes: int) -> None:
+    """Copy workspace paths into a host folder. Missing paths, links, pipes and devices are passed over."""
+    command = f"tar -c --hard-dereference --exclude=__pycache__ -- {shlex.join(paths)} 2>/dev/null"
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile() as file:
+        ended = await container.run(command, file, SECONDS, most_output=most_bytes)
+        if ended.killed_for:
+            raise TransferError(f"{', '.join(paths)} hold more than {most_bytes // 2**20} MiB")
+        file.seek(0)
+        await asyncio.to_thread(_unpack, file, folder)
+
+
+def _unpack(file: IO[bytes], folder: Path) -> None:
+    try:
+        with tarfile.open(fileobj=file, mode="r:") as archive:
+            for count, member in enumerate(archive):
+                if count == MOST_FILES:
+                    raise TransferError(f"there are more than {MOST_FILES:,} files to copy")
+                name = PurePosixPath(member.name)
+                if name.is_absolute() or ".." in name.parts:
+                    continue
+                if member.isdir():
+                    (folder / name).mkdir(parents=True, exist_ok=True)
+                elif member.isreg() and not member.issparse() and (content := archive.extractfile(member)):
+                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                    with (folder / name).open("wb") as copy:
+                        shutil.copyfileobj(content, copy)
+                    (folder / name).chmod(0o755 if member.mode & 0o100 else 0o644)
+    except tarfile.TarError as error:
+        raise TransferError(f"cannot copy files out of the container: {error}") from error
+
+
+@contextlib.contextmanager
+def mountable_folder() -> Iterator[Path]:
+    """An empty host folder that a container can mount and no other user can enter."""
+    with tempfile.TemporaryDirectory(dir=cache_area("mounts", 0o711)) as private:
+        if os.geteuid() == 0:
+            os.chown(private, NOBODY, NOBODY)
+        folder = Path(private, "files")
+        folder.mkdir()
+        folder.chmod(0o755)
+        yield folder
+
+
+def link_into(source: Path, folder: Path) -> None:
+    """Show a cached tree in a mountable folder without copying it. Its files replace those of the same name."""
+    for path in sorted(source.rglob("*")):
+        target = folder / path.relative_to(source)
+        if path.is_dir():
+            target.mkdir(exist_ok=True)
+            target.chmod(0o755)
+        else:
+            target.unlink(missing_ok=True)
+            target.hardlink_to(path)

@@ -1,0 +1,76 @@
+"""What a container is, and what a back end must do to provide one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+MIB = 1024 * 1024
+WORKSPACE = "/workspace"
+UID = 1000
+HOSTNAME = "sandbox"
+
+# Reads the supervisor from the stream, so that a user's own image needs no file of ours.
+BOOTSTRAP = ["python3", "-ISc", "import sys;r=sys.stdin.buffer;exec(r.read(int(r.readline())))"]
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: int = 2048 * MIB
+    """Bytes, over all processes."""
+    processes: int = 256
+    disk: int = 1024 * MIB
+    """Bytes in each of /workspace and /tmp. Both live in memory and vanish with the container."""
+    shared_memory: int = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Root:
+    """A root filesystem that a back end has made ready."""
+
+    digest: str
+    location: str
+    """A folder or an image, as the back end needs."""
+    packages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Spec:
+    root: Root
+    read_only: Mapping[str, Path] = field(default_factory=dict)
+    """Container path to host folder. What the host adds there later appears in the container."""
+    limits: Limits = Limits()
+
+
+class Reader(Protocol):
+    async def readline(self) -> bytes: ...
+
+    async def readexactly(self, n: int) -> bytes: ...
+
+
+@dataclass(frozen=True)
+class Link:
+    """The standard input and output of a container's first process."""
+
+    reader: Reader
+    writer: asyncio.StreamWriter
+    destroy: Callable[[], Awaitable[str]]
+    """Ends the container, waits until it is gone, and returns what it wrote to standard error."""
+    rlimits: Mapping[str, int] = field(default_factory=dict)
+    """Limits that this back end leaves to the supervisor."""
+
+
+class Backend(Protocol):
+    name: str
+    platform: str
+    """The conda platform that its containers run, such as `linux-64`."""
+
+    async def adopt(self, runtime: Root) -> Root:
+        """Make a runtime that is built in the cache usable."""
+
+    async def image(self, name: str) -> Root:
+        """A user's own Docker image."""
+
+    async def launch(self, spec: Spec) -> Link:
+        """Start `BOOTSTRAP` as process 1 of a new container."""

@@ -1,0 +1,28 @@
+"""The judge's line to the harness: one line of JSON out, one back."""
+
+import json
+import os
+import threading
+from typing import IO, Any
+
+from kit.compare import expect
+
+_streams: list[IO[bytes]] = []
+_lock = threading.Lock()
+
+
+def connect() -> None:
+    """Take standard input and output for ourselves, so that a `print` in a check does no harm."""
+    _streams[:] = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+
+
+def ask(op: str, **arguments: Any) -> dict[str, Any]:
+    answers, requests = _streams
+    with _lock:
+        requests.write(json.dumps({"op": op, **arguments}).encode() + b"\n")
+        requests.flush()
+        answer: dict[str, Any] = json.loads(answers.readline())
+    expect("failed" not in answer, answer.get("failed", ""))
+    return answer
