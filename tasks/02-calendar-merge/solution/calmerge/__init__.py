@@ -1,0 +1,1 @@
+"""Merges calendar exports into one agenda."""
