@@ -1,36 +1,164 @@
-"""The `pcbench` command line."""
+"""The `pcbench` command line. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
-import asyncio
+import inspect
+import json
 import sys
-from typing import Annotated
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
+from typer import Argument, Option
 
 from harness.errors import BadInput, Fault
+from harness.options import RunOptions, SandboxOption
+from harness.terminal import plain
 
-app = typer.Typer(pretty_exceptions_enable=False)
-task_app = typer.Typer()
+FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
+
+app = typer.Typer(
+    help="Did this change make my coding agent cheaper or faster without making it worse?",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with locals could show a key.
+    pretty_exceptions_enable=False,
+)
+task_app = typer.Typer(help="List, write, prove and record tasks.", no_args_is_help=True)
 app.add_typer(task_app, name="task")
+
+
+def _gate(work: Coroutine[Any, Any, bool]) -> None:
+    import asyncio
+
+    if not asyncio.run(work):
+        raise typer.Exit(FAILED)
+
+
+def run(**options: Any) -> None:
+    from harness.commands.run import run
+
+    if not run(RunOptions(**options)):
+        raise typer.Exit(INCOMPLETE)
+
+
+# The options are declared once, as the fields of RunOptions.
+run.__signature__ = inspect.signature(RunOptions)  # type: ignore[attr-defined]
+run.__annotations__ = RunOptions.__annotations__
+app.command(help=RunOptions.__doc__)(run)
+
+
+@app.command()
+def report(
+    run: Annotated[Path, Argument(help="A run folder.")],
+    output: Annotated[Path | None, Option("-o", "--output", help="The default is RUN/BENCHMARKS.md.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the comparisons as JSON instead.")] = False,
+    check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the report would change.")] = False,
+) -> None:
+    """Write BENCHMARKS.md and its charts from a run folder."""
+    from harness.commands.report import report
+
+    if not report(run, output, as_json, check):
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def play(
+    run: Annotated[Path, Argument(help="The folder of a run with --model manual.")],
+    command: Annotated[str | None, Argument(help="A shell command to answer with; - reads it from stdin.")] = None,
+    say: Annotated[str | None, Option(help="Words to go with the command. Alone, they end the stage.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds until the command is killed.")] = None,
+    recover: Annotated[str | None, Option(metavar="JSON", help="Call the recovery tool instead.")] = None,
+    attempt: Annotated[str | None, Option(help="Part of an attempt's name, if several are running.")] = None,
+) -> None:
+    """Play the model of a manual run. With no answer, show the whole request that is waiting."""
+    from harness.play_client import play
+
+    tool: str | None = None
+    arguments: dict[str, Any] = {}
+    if command is not None and recover is not None:
+        raise BadInput("give a command or --recover, not both")
+    if command is not None:
+        tool, arguments = "bash", {"command": sys.stdin.read().rstrip("\n") if command == "-" else command}
+        arguments |= {"timeout": timeout} if timeout else {}
+    elif recover is not None:
+        try:
+            tool, arguments = "prime_context", json.loads(recover)
+        except ValueError as error:
+            raise BadInput(f"--recover takes JSON: {error}") from None
+    answer = {"text": say or "", "tool": tool, "arguments": arguments} if tool or say is not None else None
+    print(plain(play(run, attempt, answer)))
+
+
+@task_app.command("list")
+def task_list() -> None:
+    """Show the built-in tasks."""
+    from harness.commands.task_new import list_tasks
+
+    list_tasks()
+
+
+@task_app.command("new")
+def task_new(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    template: Annotated[
+        Literal["script", "repo"], Option(help="A program judged on hidden data, or a repository with failing tests.")
+    ] = "script",
+) -> None:
+    """Write a small task that already passes, to change into your own."""
+    from harness.commands.task_new import new_task
+
+    new_task(folder, template)
 
 
 @task_app.command("check")
 def task_check(
-    tasks: Annotated[list[str] | None, typer.Argument()] = None,
-    only: str | None = None,
-    sandbox: str = "auto",
-    concurrency: int = 2,
+    tasks: Annotated[list[str] | None, Argument(help="Numbers, slugs or paths. The default is all built-in.")] = None,
+    only: Annotated[str | None, Option(metavar="PARTS", help="Such as reference,wrong.")] = None,
+    sandbox: SandboxOption = "auto",
+    concurrency: Annotated[int, Option(min=1, help="Tasks at a time.")] = 2,
 ) -> None:
+    """Prove that tasks are sound: fixture, reference, checks, secrecy and walkthrough."""
     from harness.commands.task_check import check_tasks
 
-    if not asyncio.run(check_tasks(tasks or [], only, sandbox, concurrency)):
-        raise typer.Exit(1)
+    _gate(check_tasks(tasks or [], only, sandbox, concurrency))
+
+
+@task_app.command("record")
+def task_record(
+    attempt: Annotated[Path, Argument(help="A passing vanilla attempt: a folder in RUN/attempts.")],
+    author: Annotated[str | None, Option(help="Who played a manual run. Reports quote it.")] = None,
+    tries: Annotated[int, Option(min=1, help="Solves that it took, this one included.")] = 1,
+    replace: Annotated[bool, Option("--replace", help="Overwrite the task's walkthrough.")] = False,
+    sandbox: SandboxOption = "auto",
+) -> None:
+    """Make an attempt its task's walkthrough, for the scripted model."""
+    from harness.commands.task_record import record
+
+    _gate(record(attempt, author, tries, replace, sandbox))
 
 
 def main() -> None:
-    from arms.toml_file import FileError
-
     try:
-        app()
-    except (BadInput, FileError, Fault) as error:
-        print(f"pcbench: {error}", file=sys.stderr)
-        sys.exit(2)
+        status = app(standalone_mode=False)
+    except Exception as error:
+        status = _explain(error)
+    sys.exit(status)
+
+
+def _explain(error: Exception) -> int:
+    """Say in one line what went wrong, and give the exit status. A bug of ours keeps its traceback."""
+    from arms.toml_file import FileError
+    from reports.folder import RunFolderError
+
+    if isinstance(error, typer.TyperException):
+        message, status = error.format_message(), BAD_INPUT
+    elif isinstance(error, BadInput | FileError | RunFolderError):
+        message, status = str(error), BAD_INPUT
+    elif isinstance(error, Fault | OSError):
+        message, status = str(error), INCOMPLETE
+    else:
+        raise error
+    # With no arguments there is no message, because the help has been shown.
+    if message:
+        print(plain(f"pcbench: {' '.join(message.splitlines())}"), file=sys.stderr)
+    return status

@@ -5,11 +5,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from arms.toml_file import FileError, suggestion
+from harness import proof
 from harness.errors import BadInput, Fault
+from harness.proof import Finding
 from harness.sandbox.choose import Sandbox, open_sandbox
 from harness.sandbox.pins import lock_name, lock_text, pins_for
-from harness.tasks import proof
-from harness.tasks.proof import Finding
 from harness.tasks.staging import ReadyTask
 from harness.tasks.task import Task, select_tasks
 from harness.terminal import plain
@@ -21,6 +21,7 @@ PARTS: dict[str, Callable[[ReadyTask], AsyncIterator[Finding]]] = {
     "copied": proof.copied,
     "wrong": proof.wrong,
     "secrecy": proof.secrecy,
+    "walkthrough": proof.walkthrough,
 }
 
 

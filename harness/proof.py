@@ -11,10 +11,13 @@ from pathlib import Path
 from pydantic import Field
 
 from arms.toml_file import Strict, read_text, read_toml, validate
+from harness.gateway.scripted import Scripted
+from harness.gateway.walkthrough import read_walkthrough
+from harness.replays import replay
 from harness.sandbox.spec import Limits
 from harness.tasks.judge import Verdict, check_names, hidden_seed, judge
 from harness.tasks.staging import SEED, ReadyTask
-from harness.tasks.task import STATEMENT, digest_of, files_in
+from harness.tasks.task import STATEMENT, WALKTHROUGH, digest_of, files_in
 
 SEEDS = (SEED, SEED + 1, SEED + 2)
 # Shorter texts turn up by chance.
@@ -162,3 +165,13 @@ async def secrecy(ready: ReadyTask) -> AsyncIterator[Finding]:
                             fix = f"keep it out of {STATEMENT}, given/, what fixture.py writes and any git history"
                             yield _complain(task.folder, f"the agent can read {what} in stage {stage}; {fix}")
                             return
+
+
+async def walkthrough(ready: ReadyTask) -> AsyncIterator[Finding]:
+    source = ready.task.folder / WALKTHROUGH
+    if not source.exists():
+        yield Finding("there is none yet, so the task needs a live or manual model")
+        return
+    result = await replay(ready, Scripted(read_walkthrough(source, len(ready.task.messages)).steps))
+    if result.attempt.outcome != "pass":
+        yield _complain(source, f"no longer passes; delete it, or record another with `task record`: {result.why}")

@@ -1,0 +1,93 @@
+"""The `bash` tool."""
+
+import asyncio
+import math
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from arms.agent.extension import AgentTool, Extension, Output, ToolError
+from arms.protocols import Exit, Shell
+from prime_context.wire.records import Json, Tool
+
+MOST_CHARACTERS = 60_000
+MOST_LINES = 2_000
+DEFAULT_SECONDS = 120
+MARKER_ROOM = 100
+
+TOOL = Tool(
+    name="bash",
+    description=(
+        "Run a bash command in /workspace and return its output. Each call is a new shell; files and background "
+        f"processes last. Output over {MOST_LINES} lines or {MOST_CHARACTERS} characters loses its middle."
+    ),
+    parameters={
+        "type": "object",
+        "properties": {
+            "command": {"type": "string"},
+            "timeout": {"type": "number", "description": f"Seconds until it is killed; default {DEFAULT_SECONDS}"},
+        },
+        "required": ["command"],
+    },
+)
+
+
+class Bash(Extension):
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self._scratch = tempfile.TemporaryDirectory(prefix="pcbench-")
+
+    def tools(self) -> Sequence[AgentTool]:
+        return [AgentTool(TOOL, self._run)]
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    async def _run(self, arguments: Json) -> Output:
+        command, timeout = arguments.get("command"), arguments.get("timeout") or DEFAULT_SECONDS
+        if not isinstance(command, str):
+            raise ToolError("`command` must be a string.")
+        if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+            raise ToolError("`timeout` must be a number of seconds.")
+        spool = Path(self._scratch.name, "output")
+        with spool.open("w+b") as file:
+            ended = await self._shell.run(command, file, timeout)
+            if ending := _ending(ended, timeout):
+                file.seek(max(file.tell() - 1, 0))
+                file.write(ending.encode() if file.read(1) in (b"", b"\n") else f"\n{ending}".encode())
+        text, whole = await asyncio.to_thread(head_and_tail, spool)
+        return Output(text or "(no output)", bool(ending), None if whole else spool)
+
+
+def _ending(ended: Exit, timeout: float) -> str:
+    if ended.killed_for == "time":
+        return f"[timed out after {timeout:g} s]"
+    status = f"[exit status {ended.status}]" if ended.status else ""
+    return f"[killed: too much output]\n{status}".strip() if ended.killed_for else status
+
+
+def head_and_tail(path: Path) -> tuple[str, bool]:
+    """As much of a file as the model may see, and whether that is all of it. Memory does not grow with the file."""
+    # Enough bytes for the limit in characters, whatever they are.
+    span, size = 4 * MOST_CHARACTERS, path.stat().st_size
+    with path.open("rb") as file:
+        start = _decode(file.read(span))
+        if size <= span and len(start) <= MOST_CHARACTERS and start.removesuffix("\n").count("\n") < MOST_LINES:
+            return start, True
+        file.seek(max(size - span, 0))
+        end = _decode(file.read())
+        file.seek(0)
+        ends = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
+    characters, lines = (MOST_CHARACTERS - MARKER_ROOM) // 2, MOST_LINES // 2 - 1
+    head, tail = start[:characters].split("\n"), end[-characters:].split("\n")
+    # Lines that the character limit cut in two go, unless they are all there is.
+    head, tail = head[:-1][:lines] or head, (tail[1:] if any(tail[1:]) else tail)[-lines:]
+    first, last = len(head) + 1, ends + 1 - len(tail)
+    what = f"lines {first}-{last}" if first <= last else "the middle"
+    return "\n".join([*head, f"[cut: {what} of an output of {size} bytes]", *tail]), False
+
+
+def _decode(data: bytes) -> str:
+    # Some providers refuse NUL.
+    return data.decode(errors="replace").replace("\0", "\ufffd")

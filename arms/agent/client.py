@@ -1,0 +1,61 @@
+"""Calls the model through the gateway, with the provider's official SDK."""
+
+import functools
+import importlib
+import ssl
+from collections.abc import Sequence
+from typing import Any
+
+from arms.protocols import PURPOSE_HEADER, ModelAccess
+from prime_context.wire.apis import APIS, ApiName
+from prime_context.wire.errors import classify, error_fields
+from prime_context.wire.records import Message, Reply, Request, Tool
+
+
+class ModelError(Exception):
+    """The call was refused. The gateway has already made every retry worth making."""
+
+
+class Overflow(ModelError):
+    """The request does not fit the model's window."""
+
+
+@functools.cache
+def load_sdk(api: ApiName) -> Any:
+    """Each takes a second to import, and a run needs only one."""
+    return importlib.import_module("anthropic" if api == "messages" else "openai")
+
+
+class Client:
+    def __init__(self, access: ModelAccess) -> None:
+        self.window = access.window
+        self._access = access
+        self._sdk = sdk = load_sdk(access.api)
+        # The gateway is plain HTTP on loopback: no proxy applies, and no certificates need loading.
+        http = sdk.DefaultAsyncHttpxClient(trust_env=False, verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        connect = sdk.AsyncAnthropic if access.api == "messages" else sdk.AsyncOpenAI
+        self._client = connect(base_url=access.url, api_key=access.token, max_retries=0, timeout=None, http_client=http)
+
+    async def complete(
+        self, messages: Sequence[Message], tools: Sequence[Tool], purpose: str, allow_calls: bool = True
+    ) -> Reply:
+        api = APIS[self._access.api]
+        request = Request(self._access.model, tuple(messages), tuple(tools), self._access.effort, allow_calls)
+        try:
+            # Streamed, because providers drop a connection that is silent through a long reply.
+            stream = await self._client.post(
+                f"/v1{api.PATH}",
+                body=api.write_request(request) | {"stream": True},
+                options={"headers": {PURPOSE_HEADER: purpose}},
+                cast_to=object,
+                stream=True,
+                stream_cls=self._sdk.AsyncStream[object],
+            )
+            async with stream:
+                return api.read_reply(api.assemble([event async for event in stream]))
+        except self._sdk.APIStatusError as error:
+            kind = Overflow if classify(error.status_code, error.body, {}) == "overflow" else ModelError
+            raise kind(error_fields(error.body).get("message", error.message)) from error
+
+    async def close(self) -> None:
+        await self._client.close()

@@ -1,0 +1,149 @@
+"""One attempt: an arm works through a task's stages in one container, and its deliverables are judged."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from arms.definition import Arm
+from arms.protocols import ModelAccess, Surroundings
+from harness.errors import Fault
+from harness.gateway.accounts import Account, Budget, Stop
+from harness.gateway.local import LocalProvider, Player
+from harness.gateway.meter import Gateway
+from harness.gateway.models import Model
+from harness.records import Result, save_result, summarise
+from harness.sandbox.container import TransferError
+from harness.tasks.judge import Verdict, judge
+from harness.tasks.staging import SEED, ReadyTask, Workspace
+from reports.schema import AttemptKey, Caps
+
+# Every arm gets these with the first message. The last two let a recorded solve be replayed.
+GROUND_RULES = """\
+You are in /workspace, where inputs/ is read-only. There is no network beyond loopback, and nothing can be installed. \
+Wait on conditions, never on the clock, and keep process ids and ports in files rather than typing them."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What the attempts of a run share."""
+
+    model: Model
+    budget: Budget
+    gateway: Gateway
+    local: LocalProvider | None
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def open(cls, model: Model, caps: Caps) -> AsyncIterator["Bench"]:
+        async with contextlib.AsyncExitStack() as stack:
+            local = None if model.upstream else await stack.enter_async_context(LocalProvider.start())
+            yield cls(model, Budget(caps), await stack.enter_async_context(Gateway.start()), local)
+
+
+class _Stopped(Exception):
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
+
+
+@dataclass
+class Attempt:
+    bench: Bench
+    ready: ReadyTask
+    arm: Arm
+    key: AttemptKey
+    folder: Path
+    player: Player | None = None
+    """Who plays the model, unless it is a live one."""
+    doing: str = field(default="starting", init=False)
+    account: Account | None = field(default=None, init=False)
+    result: Result | None = field(default=None, init=False)
+    _busy: float = field(default=0.0, init=False)
+    _stop: Stop | None = field(default=None, init=False)
+
+    async def run(self) -> Result:
+        """Whatever happens, cancellation included, the result is recorded with its spend."""
+        self.folder.mkdir(parents=True)
+        verdict: Verdict | None = None
+        try:
+            await self._work()
+            if not self._stop or self._stop.outcome not in ("error", "interrupted"):
+                self.doing = "judging"
+                verdict = await judge(self.ready, self.folder / "deliverables")
+        except (Fault, OSError) as fault:
+            self._stop = Stop("error", str(fault))
+        except BaseException:
+            self._stop = Stop("interrupted", "the harness stopped")
+            raise
+        finally:
+            calls, waited = (self.account.calls, self.account.waited) if self.account else ([], 0.0)
+            self.result = summarise(self.key, self._stop, verdict, calls, max(self._busy - waited, 0.0), waited)
+            save_result(self.folder, self.result, self.ready.task.folder)
+        return self.result
+
+    async def _work(self) -> None:
+        fixture = await self.ready.fixture(SEED)
+        async with self._metered() as account, self.ready.workspace(fixture) as workspace:
+            try:
+                await self._converse(account, workspace)
+            except _Stopped as stopped:
+                self._stop = stopped.stop
+            except TransferError as error:
+                self._stop = Stop("fail", str(error))
+            try:
+                await workspace.collect(self.ready.task.settings.deliverables, self.folder / "deliverables")
+            except TransferError as error:
+                self._stop = self._stop or Stop("fail", str(error))
+
+    @contextlib.asynccontextmanager
+    async def _metered(self) -> AsyncIterator[Account]:
+        bench = self.bench
+        with contextlib.ExitStack() as stack:
+            upstream = stack.enter_context(bench.local.seat(self.player)) if bench.local and self.player else None
+            upstream = upstream or bench.model.upstream
+            assert upstream
+            self.account = Account(self.key, bench.model, upstream, bench.budget, self.folder / "calls.jsonl")
+            async with bench.gateway.admit(self.account):
+                yield self.account
+
+    async def _converse(self, account: Account, workspace: Workspace) -> None:
+        task, model = self.ready.task, self.bench.model
+        access = ModelAccess(
+            self.bench.gateway.url, account.token, model.api, model.provider, model.name, model.effort, model.window
+        )
+        conversation = self.arm.start(Surroundings(workspace.container, access, self.folder))
+        try:
+            async with self.ready.services(workspace) as services:
+                for number, (stage, message) in enumerate(zip(task.settings.stages, task.messages, strict=True), 1):
+                    self.doing = f"stage {number}/{len(task.messages)}"
+                    await workspace.advance(number)
+                    await services.start(number)
+                    text = f"{message}\n\n{GROUND_RULES}" if number == 1 else message
+                    await self._timed(account, partial(conversation.prompt, text))
+                    if stage.compact_after:
+                        await self._timed(account, conversation.compact)
+        finally:
+            await conversation.close()
+
+    async def _timed(self, account: Account, step: Callable[[], Awaitable[None]]) -> None:
+        """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait."""
+        limit = None if self.bench.model.kind == "manual" else self.ready.task.seconds
+        work, started = asyncio.ensure_future(step()), time.monotonic()
+        try:
+            while not work.done():
+                left = None if limit is None else limit + account.waited - self._busy - (time.monotonic() - started)
+                if left is not None and left <= 0:
+                    raise _Stopped(Stop("timeout", f"the time limit of {limit} s ran out"))
+                await asyncio.wait([work], timeout=left)
+        finally:
+            self._busy += time.monotonic() - started
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+        crash = work.exception()
+        if isinstance(crash, Fault | OSError):
+            raise crash
+        if account.stop or crash:
+            raise _Stopped(account.stop or Stop("fail", f"the arm crashed: {type(crash).__name__}: {crash}"[:400]))

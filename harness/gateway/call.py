@@ -1,0 +1,188 @@
+"""One model call on its way to the provider: each try, what it cost, and whether to try again."""
+
+import asyncio
+import contextlib
+import json
+import time
+import urllib.request
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+
+import aiohttp
+import tenacity
+
+from arms.protocols import PURPOSE_HEADER
+from harness.gateway.accounts import Account
+from harness.gateway.walkthrough import RECOVERY_TOOL
+from prime_context.wire.apis import APIS, ApiName
+from prime_context.wire.errors import ErrorKind, classify, error_fields, write_error
+from prime_context.wire.records import Json, Usage
+from prime_context.wire.sse import read_events
+
+TRIES = 6
+LONGEST_WAIT = 120
+BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=30, jitter=0.5)
+# A reasoning model can think in silence for minutes.
+TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_connect=30, sock_read=600)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one try came to."""
+
+    status: int
+    body: bytes
+    headers: Mapping[str, str] = field(default_factory=dict)
+    problem: ErrorKind | None = None
+    error: Json = field(default_factory=dict)
+    taken: bool = True
+    """Whether the provider may have done, and so billed, any work."""
+    usage: Usage | None = None
+    purpose: str | None = None
+
+    @classmethod
+    def failure(cls, message: str, taken: bool) -> "Answer":
+        body = write_error("api_error", message)
+        return cls(502, json.dumps(body).encode(), {}, "transient", body["error"], taken)
+
+    @property
+    def reason(self) -> str:
+        return " ".join(f"HTTP {self.status}: {self.error.get('message') or self.error}".split())[:400]
+
+
+class Call:
+    def __init__(
+        self, session: aiohttp.ClientSession, account: Account, api: ApiName, body: Json, headers: Mapping[str, str]
+    ) -> None:
+        self._session = session
+        self._account = account
+        self._api = APIS[api]
+        self._body = json.dumps(body).encode()
+        self._purpose = headers.get(PURPOSE_HEADER, "solve")
+        self._refusals = 0
+        self._headers = {
+            name.lower(): value for name, value in headers.items() if name.lower().startswith("anthropic-")
+        }
+        self._headers["content-type"] = "application/json"
+        if key := account.upstream.key:
+            self._headers |= {"x-api-key": key} if api == "messages" else {"authorization": f"Bearer {key}"}
+        if account.model.kind != "live":
+            self._headers[PURPOSE_HEADER] = self._purpose
+
+    async def forward(self) -> Answer:
+        """The last try's answer."""
+        account = self._account
+
+        def count_wait(state: tenacity.RetryCallState) -> None:
+            account.waited += state.upcoming_sleep
+
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_result(lambda answer: answer.problem == "transient"),
+            wait=lambda state: _advised_wait(_answer(state).headers) or BACKOFF(state),
+            stop=lambda state: state.attempt_number >= TRIES or account.closed or account.refusal() is not None,
+            before_sleep=count_wait,
+            retry_error_callback=_answer,
+        )
+        return await retrying(self._try)
+
+    async def _try(self) -> Answer:
+        account, started = self._account, time.monotonic()
+        if account.closed:
+            return Answer.failure("the attempt has ended", taken=False)
+        number = account.sent(self._purpose, len(self._body))
+        answer = Answer.failure("the attempt ended before the reply did", taken=True)
+        try:
+            answer = await self._exchange()
+        finally:
+            seconds = time.monotonic() - started
+            if answer.problem == "transient":
+                account.waited += seconds
+            if answer.taken:
+                purpose, error = answer.purpose or self._purpose, answer.reason if answer.problem else None
+                account.charge(number, purpose, answer.usage, len(self._body), seconds, self._refusals, error)
+                self._refusals = 0
+            else:
+                account.refused(number, answer.reason)
+                self._refusals += 1
+        return answer
+
+    async def _exchange(self) -> Answer:
+        url = self._account.upstream.url + self._api.PATH
+        try:
+            # A redirect would carry the key to wherever it points.
+            async with self._session.post(
+                url,
+                data=self._body,
+                headers=self._headers,
+                allow_redirects=False,
+                proxy=_proxy(url),
+                timeout=TIMEOUT if self._account.model.kind == "live" else aiohttp.ClientTimeout(),
+            ) as response:
+                # Whole, so that a stream which breaks can be tried again without the arm knowing.
+                body = self._redact(await response.read())
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
+            return Answer.failure(f"cannot reach {url} ({type(error).__name__})", taken=False)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            return Answer.failure(f"the reply from {url} broke off ({type(error).__name__})", taken=True)
+        headers = {name.lower(): value for name, value in response.headers.items()}
+        if response.status != 200:
+            said = _parse_error(body)
+            return Answer(response.status, body, headers, classify(response.status, said, headers), said, taken=False)
+        try:
+            return await asyncio.to_thread(self._read, body, headers)
+        except MALFORMED as error:
+            return Answer.failure(f"the reply from {url} is incomplete or malformed: {error}", taken=True)
+
+    def _read(self, raw: bytes, headers: Mapping[str, str]) -> Answer:
+        streamed = headers.get("content-type", "").startswith("text/event-stream")
+        body = self._api.assemble(read_events(raw)) if streamed else json.loads(raw)
+        usage = self._api.read_usage(body)
+        if body.get("error"):
+            # An error status says it to the arm better than a stream that has one inside.
+            error, problem = error_fields(body), classify(200, body, headers)
+            said = json.dumps({"type": "error", "error": error}).encode()
+            return Answer(502 if problem == "transient" else 400, said, {}, problem, error, usage=usage)
+        tools = {call.name for call in self._api.read_reply(body).message.calls}
+        purpose = "recovery" if tools == {RECOVERY_TOOL} and self._purpose == "solve" else headers.get(PURPOSE_HEADER)
+        return Answer(200, raw, headers, usage=usage, purpose=purpose)
+
+    def _redact(self, body: bytes) -> bytes:
+        """Providers quote a key that they refuse. A short stand-in for one, like `none`, is just a word."""
+        key = self._account.upstream.key
+        return body.replace(key.encode(), b"[key]") if len(key) >= 12 else body
+
+
+def _answer(state: tenacity.RetryCallState) -> Answer:
+    assert state.outcome
+    answer: Answer = state.outcome.result()
+    return answer
+
+
+def _parse_error(body: bytes) -> Json:
+    try:
+        return error_fields(json.loads(body))
+    except ValueError:
+        return error_fields(body[:400].decode(errors="replace"))
+
+
+def _advised_wait(headers: Mapping[str, str]) -> float:
+    """Seconds, or 0 if the provider gives no usable advice."""
+    seconds = 0.0
+    with contextlib.suppress(ValueError, TypeError, KeyError):
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif (advice := headers["retry-after"])[:1].isdigit():
+            seconds = float(advice)
+        else:
+            seconds = (parsedate_to_datetime(advice) - datetime.now(UTC)).total_seconds()
+    return min(seconds, LONGEST_WAIT) if seconds > 0 else 0.0
+
+
+def _proxy(url: str) -> str | None:
+    parts = urlsplit(url)
+    direct = parts.hostname in ("127.0.0.1", "localhost", "::1") or urllib.request.proxy_bypass(parts.hostname or "")
+    return None if direct else urllib.request.getproxies().get(parts.scheme)

@@ -1,0 +1,108 @@
+"""Turns `--model` and its companions into a model to call."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+from urllib.parse import urlsplit
+
+from arms.toml_file import suggestion
+from harness.errors import BadInput
+from harness.gateway.prices import GivenPrices, ListPrices, PriceList
+from prime_context.wire.apis import ApiName
+from reports.schema import ModelInfo
+
+PROVIDERS: dict[str, tuple[str, ApiName]] = {
+    "openai": ("https://api.openai.com/v1", "responses"),
+    "anthropic": ("https://api.anthropic.com/v1", "messages"),
+    "openrouter": ("https://openrouter.ai/api/v1", "chat"),
+    "deepseek": ("https://api.deepseek.com/v1", "chat"),
+}
+# A fixed date, so that simulated costs stay comparable through a promotion or a price change.
+SIMULATED_PRICES = ListPrices("openai", "gpt-5.6-sol", datetime(2026, 12, 31, tzinfo=UTC))
+DEFAULT_WINDOW = 128_000
+
+
+@dataclass(frozen=True)
+class Upstream:
+    url: str
+    key: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Model:
+    kind: Literal["scripted", "manual", "live"]
+    provider: str
+    name: str
+    api: ApiName
+    effort: str | None
+    prices: PriceList | None
+    window: int
+    upstream: Upstream | None = None
+    """None for the models that the harness serves itself."""
+
+    @property
+    def info(self) -> ModelInfo:
+        return ModelInfo(
+            name=f"{self.provider}/{self.name}" if self.upstream else self.name,
+            kind=self.kind,
+            api=self.api,
+            base_url=self.upstream.url if self.upstream else None,
+            effort=self.effort,
+            prices=self.prices.rates if self.prices else None,
+        )
+
+
+def simulated_model(kind: Literal["scripted", "manual"], api: ApiName = "chat", price: str | None = None) -> Model:
+    prices = GivenPrices.parse(price) if price else SIMULATED_PRICES
+    return Model(kind, "pcbench", kind, api, None, prices, SIMULATED_PRICES.window or DEFAULT_WINDOW)
+
+
+def choose_model(
+    reference: str, base_url: str | None, api: ApiName | None, effort: str, price: str | None, date: datetime
+) -> Model:
+    if reference == "scripted" or reference == "manual":
+        if base_url:
+            raise BadInput(f"--base-url needs a live --model PROVIDER/MODEL; the {reference} model calls no provider")
+        return simulated_model("scripted" if reference == "scripted" else "manual", api or "chat", price)
+    provider, _, name = reference.partition("/")
+    if not name or not provider:
+        raise BadInput(f"unknown model `{reference}`; use scripted, manual or PROVIDER/MODEL, like openai/gpt-5.6-sol")
+    if provider not in PROVIDERS and not base_url:
+        raise BadInput(f"unknown provider `{provider}` needs a --base-url; {suggestion(provider, list(PROVIDERS))}")
+    usual_url, usual_api = PROVIDERS.get(provider, ("", "chat"))
+    listed: ListPrices | None = ListPrices(provider, name, date)
+    try:
+        window = listed and listed.window
+    except LookupError:
+        listed = window = None
+    prices = GivenPrices.parse(price) if price else listed
+    upstream = Upstream(_checked_url(base_url or usual_url), _key(provider))
+    wanted = None if effort == "default" else effort
+    return Model("live", provider, name, api or usual_api, wanted, prices, window or DEFAULT_WINDOW, upstream)
+
+
+def _checked_url(text: str) -> str:
+    try:
+        url = urlsplit(text.strip())
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise BadInput("--base-url must be an http or https URL, such as http://127.0.0.1:8080/v1")
+    if url.username or url.password or url.query or url.fragment:
+        raise BadInput("--base-url is stored with the run, so it cannot hold a password or query; use the key variable")
+    # Anthropic's clients are given the bare host.
+    return url._replace(path=url.path.rstrip("/") or "/v1").geturl()
+
+
+def _key(provider: str) -> str:
+    """A server of the user's own may need no key."""
+    variable = f"{re.sub(r'[^A-Z0-9]', '_', provider.upper())}_API_KEY"
+    key = os.environ.get(variable, "").strip()
+    if not key and provider in PROVIDERS:
+        raise BadInput(f"{variable} is not set; a live {provider} model needs it")
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput(f"{variable} holds a character that no key has; set it again")
+    return key

@@ -1,0 +1,88 @@
+"""What a call costs."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Protocol
+
+import genai_prices
+from genai_prices.types import PriceCalculation
+
+from harness.errors import BadInput
+from prime_context.wire.records import Usage
+from reports.schema import Prices
+
+MILLION = 1_000_000
+
+
+class PriceList(Protocol):
+    @property
+    def rates(self) -> Prices: ...
+
+    def cost(self, usage: Usage) -> float: ...
+
+
+@dataclass(frozen=True)
+class GivenPrices:
+    rates: Prices
+
+    @classmethod
+    def parse(cls, text: str) -> "GivenPrices":
+        try:
+            fresh, read, written, output = numbers = [float(part) for part in text.split(",")]
+            if all(0 <= number < math.inf for number in numbers):
+                return cls(Prices(input=fresh, cache_read=read, cache_write=written, output=output, source="--price"))
+        except ValueError:
+            pass
+        raise BadInput("--price takes INPUT,CACHE_READ,CACHE_WRITE,OUTPUT in dollars a million tokens: 5,0.5,6.25,30")
+
+    def cost(self, usage: Usage) -> float:
+        counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
+        rates = (self.rates.input, self.rates.cache_read, self.rates.cache_write, self.rates.output)
+        return float(sum(count * Decimal(str(rate)) for count, rate in zip(counts, rates, strict=True)) / MILLION)
+
+
+@dataclass(frozen=True)
+class ListPrices:
+    """A model's list prices on one date, from the table that genai-prices ships. Raises LookupError if it has none."""
+
+    provider: str
+    model: str
+    date: datetime
+
+    @property
+    def window(self) -> int | None:
+        return self._calculate(Usage()).model.context_window
+
+    @property
+    def rates(self) -> Prices:
+        samples = {name: Usage(**{name: 1000}) for name in ("input", "cache_read", "cache_write", "output")}  # type: ignore[arg-type]
+        rates = {name: float(self._calculate(usage).total_price * 1000) for name, usage in samples.items()}
+        source = f"{self.provider}/{self.model} on {self.date:%Y-%m-%d}, genai-prices {genai_prices.__version__}"
+        return Prices(**rates, source=source)
+
+    def cost(self, usage: Usage) -> float:
+        total = self._calculate(usage).total_price
+        if usage.long_cache_write and self.provider != "anthropic":
+            # OpenAI charges a twelve-hour write as two ordinary ones, which genai-prices does not know.
+            all_written = Usage(cache_write=usage.prompt, service_tier=usage.service_tier)
+            total += self._calculate(all_written).total_price * usage.long_cache_write / usage.prompt
+        return float(total)
+
+    def _calculate(self, usage: Usage) -> PriceCalculation:
+        counts = genai_prices.Usage(
+            input_tokens=usage.prompt,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            cache_write_1h_tokens=usage.long_cache_write if self.provider == "anthropic" else None,
+            output_tokens=usage.output,
+        )
+        special = usage.service_tier not in (None, "auto", "default", "standard")
+        return genai_prices.calc_price(
+            counts,
+            self.model,
+            provider_id=self.provider,
+            genai_request_timestamp=self.date,
+            price_context={"service_tier": str(usage.service_tier)} if special else None,
+        )

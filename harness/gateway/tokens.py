@@ -1,0 +1,70 @@
+"""Simulated usage: real token counts of the request as it was sent, under a simulated prefix cache."""
+
+import base64
+import functools
+import hashlib
+import json
+from importlib.resources import files
+
+import tiktoken
+
+from prime_context.wire.records import Assistant, Message, Request, Usage
+
+MESSAGE_OVERHEAD = 4
+SHORTEST_CACHED = 1024
+
+
+@functools.cache
+def encoding() -> tiktoken.Encoding:
+    """Mistral's Tekken vocabulary, which ships in a wheel. It only approximates GPT's or Claude's."""
+    tekken = json.loads((files("mistral_common") / "data/tekken_240718.json").read_bytes())
+    config = tekken["config"]
+    tokens = tekken["vocab"][: config["default_vocab_size"] - config["default_num_special_tokens"]]
+    ranks = {base64.b64decode(token["token_bytes"]): token["rank"] for token in tokens}
+    return tiktoken.Encoding("tekken", pat_str=config["pattern"], mergeable_ranks=ranks, special_tokens={})
+
+
+def _texts(message: Message) -> list[str]:
+    calls = message.calls if isinstance(message, Assistant) else ()
+    # The APIs space and escape the same arguments differently.
+    return [message.text, *(call.name + _respelled(call.arguments) for call in calls)]
+
+
+def _respelled(arguments: str) -> str:
+    try:
+        return json.dumps(json.loads(arguments), ensure_ascii=False)
+    except ValueError:
+        return arguments
+
+
+def _count(texts: list[str]) -> int:
+    return MESSAGE_OVERHEAD + sum(len(encoding().encode_ordinary(text)) for text in texts)
+
+
+class SimulatedCache:
+    """The longest run of whole messages that an earlier request began with is read; the rest is written."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[bytes, int] = {}
+        self._cached: set[bytes] = set()
+
+    def usage(self, request: Request, reply: Assistant) -> Usage:
+        tools = [json.dumps([tool.name, tool.description, tool.parameters]) for tool in request.tools]
+        digest, prefixes, prompt, read = hashlib.sha256(), [], 0, 0
+        for role, texts in [("tools", tools), *((type(m).__name__, _texts(m)) for m in request.messages)]:
+            digest.update(json.dumps([role, texts]).encode())
+            prefix = digest.digest()
+            if prefix not in self._sizes:
+                self._sizes[prefix] = prompt + _count(texts)
+            prompt = self._sizes[prefix]
+            if prefix in self._cached:
+                read = prompt
+            if prompt >= SHORTEST_CACHED:
+                prefixes.append(prefix)
+        self._cached.update(prefixes)
+        output = _count(_texts(reply))
+        return (
+            Usage(cache_read=read, cache_write=prompt - read, output=output)
+            if prefixes
+            else Usage(prompt, output=output)
+        )

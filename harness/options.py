@@ -1,0 +1,47 @@
+"""The options of `pcbench run`, as typed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+SandboxOption = Annotated[
+    Literal["auto", "docker", "bubblewrap"], Option(help="auto takes Docker when a daemon answers, else bubblewrap.")
+]
+MODEL, MONEY = "Model", "Caps"
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """Run tasks under two or more arms, and write a run folder with BENCHMARKS.md."""
+
+    tasks: Annotated[int | None, Option(metavar="N", help="The first N built-in tasks. The default is all.")] = None
+    task: Annotated[list[str] | None, Option(metavar="ID|SLUG|PATH", help="One task. May be repeated.")] = None
+    arms: Annotated[str, Option(help="Names or TOML files. The first is the baseline.")] = "vanilla,context"
+    concurrency: Annotated[int, Option(min=1, help="Attempts at a time.")] = 6
+    sandbox: SandboxOption = "auto"
+    image: Annotated[str | None, Option(metavar="NAME", help="Your own Docker image, for every task.")] = None
+    out: Annotated[Path | None, Option(metavar="RUN", help="A new folder. The default is runs/DATE-TIME.")] = None
+    model: Annotated[
+        str, Option(help="scripted, manual or PROVIDER/MODEL. Only the last spends money.", rich_help_panel=MODEL)
+    ] = "scripted"
+    base_url: Annotated[
+        str | None, Option(metavar="URL", help="In place of the provider's own address.", rich_help_panel=MODEL)
+    ] = None
+    api: Annotated[
+        Literal["chat", "responses", "messages"] | None,
+        Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
+    ] = None
+    effort: Annotated[
+        Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"],
+        Option(metavar="LEVEL", help="Reasoning effort, from none to max; default sends none.", rich_help_panel=MODEL),
+    ] = "medium"
+    price: Annotated[
+        str | None, Option(metavar="IN,READ,WRITE,OUT", help="Dollars for a million tokens.", rich_help_panel=MODEL)
+    ] = None
+    budget_usd: Annotated[float | None, Option(help="For the run; 100 if live.", rich_help_panel=MONEY)] = None
+    attempt_usd: Annotated[float | None, Option(help="For each attempt; 5 if live.", rich_help_panel=MONEY)] = None
+    attempt_tokens: Annotated[
+        int | None, Option(help="For each attempt; 3,000,000 if the price is unknown.", rich_help_panel=MONEY)
+    ] = None

@@ -1,0 +1,31 @@
+"""The player's side of a manual run. Light to import, as it starts once for every command."""
+
+import json
+import urllib.error
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+from harness.errors import BadInput
+
+DESK_FILE = "play.json"
+
+
+def play(run: Path, attempt: str | None, answer: dict[str, Any] | None) -> str:
+    """Send an answer, if there is one, and wait for what the model would see next."""
+    not_running = BadInput(
+        f"no manual run is going on in {run}; start one with `pcbench run --model manual --out {run}`"
+    )
+    try:
+        desk = json.loads((run / DESK_FILE).read_text())
+    except (OSError, ValueError):
+        raise not_running from None
+    body = json.dumps({"attempt": attempt, "answer": answer}).encode()
+    request = urllib.request.Request(desk["url"], body, {"authorization": f"Bearer {desk['token']}"})
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return str(json.load(response)["text"])
+    except urllib.error.HTTPError as error:
+        raise BadInput(error.read().decode()) from None
+    except OSError:
+        raise not_running from None
