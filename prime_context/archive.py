@@ -85,8 +85,11 @@ class Archive:
 
     def refresh(self) -> None:
         """Take in what the journal has gained, from this process or another."""
-        if not self._journal.exists():
+        size = self._journal.stat().st_size if self._journal.exists() else 0
+        if size < self._loaded:
+            # The user has deleted the archive under a running conversation.
             self._loaded = 0
+        if size == self._loaded:
             return
         with self._journal.open("rb") as journal:
             journal.seek(self._loaded)

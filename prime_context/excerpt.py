@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from prime_context.output import Output, encode
+from prime_context.output import Output, encode, ends
 
 # How hosts spell a failed command, as a whole first or last line.
 FAILED = re.compile(
@@ -12,8 +12,8 @@ FAILED = re.compile(
     rb"|(?:Error: )?(?:Exit code:?|(?:Command|Process) exited with code) -?[1-9]\d*"
 )
 CLOSING = "</prime_context_output>"
-PREVIEW = 160
-"""Bytes shown of a line that is too long to show."""
+PREVIEW = 80
+"""Bytes shown at each end of a line that is too long to show; more if the output has few lines."""
 
 
 class Excerpt:
@@ -23,7 +23,7 @@ class Excerpt:
         self.output = output
         self.id = observation_id
         self.lines: dict[int, bytes] = {}
-        """The lines loaded so far; only the start of those that are too long."""
+        """The lines loaded so far; only the ends of those that are too long."""
         self.kept: dict[int, str] = {}
         self._tool = html.escape(encode(tool)[:48].decode("utf-8", "replace"))[:48]
         self._is_error = is_error
@@ -33,14 +33,14 @@ class Excerpt:
         self._used = len(encode(self._opening(failed=True))) + self._marker + len(CLOSING) + 1
 
     def load(self, numbers: Iterable[int]) -> None:
-        """Fetch the lines that may be kept, and the first and last, in one pass."""
-        # A few bytes over the width tell a line that is too long from one that just fits.
-        self.lines = self.output.fetch({1, self.output.lines, *numbers}, self._width + 4)
+        """Fetch the lines that may be kept, the line after each, and the first and last, in one pass."""
+        wanted = {1, self.output.lines, *numbers}
+        self.lines = self.output.fetch(wanted | {number + 1 for number in wanted}, self._width)
 
     @property
     def failed(self) -> bool:
-        ends = (self.lines.get(number, b"") for number in (1, self.output.lines))
-        return self._is_error or any(FAILED.fullmatch(line.strip()) for line in ends)
+        outer = (self.lines.get(number, b"") for number in (1, self.output.lines))
+        return self._is_error or any(FAILED.fullmatch(line.strip()) for line in outer)
 
     def reserve(self, size: int) -> None:
         self._used += size
@@ -61,8 +61,9 @@ class Excerpt:
         line = self.lines[number]
         if self.output.fit(line, self._width) == line:
             return f"L{number}: {self.output.decode(line)}"
-        start = self.output.decode(self.output.fit(line, min(PREVIEW, self._width // 2)))
-        return f"[L{number} omitted, a long line that starts: {start}]"
+        width = min(max(PREVIEW, self._width // self.output.lines), self._width // 2)
+        preview = self.output.fit(ends(line, width), 2 * width + 8)
+        return f"[L{number} omitted, a long line: {self.output.decode(preview)}]"
 
     def _opening(self, failed: bool) -> str:
         status = ' status="error"' if failed else ""
@@ -71,6 +72,9 @@ class Excerpt:
 
     def render(self, gap: str, note: str = "") -> str:
         """The view, with `gap` as the word for lines left out and `note` as a last remark."""
+        # A short line between two that are kept costs less than its marker.
+        gaps = [number + 1 for number in self.kept if number + 2 in self.kept]
+        self.keep(number for number in gaps if len(self.lines.get(number, b"")) <= len(gap) + 2)
         rows = [self._opening(self.failed)]
         start = 1
         for number in [*sorted(self.kept), self.output.lines + 1]:

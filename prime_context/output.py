@@ -17,8 +17,18 @@ def character_start(data: bytes, position: int) -> int:
     """The nearest place at or before `position` where a cut splits no character."""
     if position >= len(data):
         return len(data)
-    nearby = range(position, max(position - 4, -1), -1)
-    return next((at for at in nearby if data[at] & 0xC0 != 0x80), position)
+    for back, lead in enumerate((0x00, 0xC0, 0xE0, 0xF0)[: position + 1]):
+        if (byte := data[position - back]) & 0xC0 != 0x80:
+            # In binary output, a continuation byte may have no lead byte that reaches it.
+            return position - back if byte >= lead else position
+    return position
+
+
+def ends(line: bytes, width: int) -> bytes:
+    """A line without its middle, if it is over twice `width`. A progress bar's verdict comes at its end."""
+    if len(line) <= 2 * width:
+        return line
+    return line[: character_start(line, width)] + b" ... " + line[character_start(line, len(line) - width) :]
 
 
 def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
@@ -57,8 +67,8 @@ class Output:
 
     def has_ends_in(self, text: str) -> bool:
         """Whether a host could have made `text` by keeping this output's head and tail."""
-        ends = (self.read(start, 1024) for start in (0, max(0, self.size - 1024)))
-        head, tail = (data.decode("utf-8", "replace").strip() for data in ends)
+        starts = (0, max(0, self.size - 1024))
+        head, tail = (self.read(start, 1024).decode("utf-8", "replace").strip() for start in starts)
         return head[:64] in text and tail[-64:] in text
 
     def line_start(self, number: int) -> int:
@@ -68,25 +78,27 @@ class Output:
         position, ahead = 0, number - 1
         with self.path.open("rb") as file:
             for block in _blocks(file, self.size):
-                if (ends := block.count(b"\n")) >= ahead:
+                if (count := block.count(b"\n")) >= ahead:
                     return position + len(block) - len(block.split(b"\n", ahead)[-1])
                 position += len(block)
-                ahead -= ends
+                ahead -= count
         return position
 
     def line_blocks(self) -> Iterator[tuple[int, bytes]]:
-        """Runs of lines with the number of the first, less the last LF. A line longer than a block may be cut."""
+        """Runs of lines with the number of the first, less the last LF. A line of megabytes loses its middle."""
         number = 1
         with self.path.open("rb") as file:
             while block := file.read(BLOCK) + (rest := file.readline(BLOCK)):
+                tail = b""
                 while rest and not rest.endswith(b"\n"):
                     rest = file.readline(BLOCK)
-                block = block.removesuffix(b"\n")
+                    tail = tail[-BLOCK:] + rest
+                block = (block + tail).removesuffix(b"\n")
                 yield number, block
                 number += block.count(b"\n") + 1
 
     def fetch(self, numbers: Iterable[int], width: int) -> dict[int, bytes]:
-        """The first `width` bytes of each of these lines that exists."""
+        """The `ends` of each of these lines that exists."""
         wanted = sorted({number for number in numbers if number >= 1}, reverse=True)
         found = {}
         for first, block in self.line_blocks():
@@ -94,8 +106,7 @@ class Output:
             lines = block.split(b"\n") if wanted and wanted[-1] < after else []
             while wanted and wanted[-1] < after:
                 number = wanted.pop()
-                line = lines[number - first]
-                found[number] = line[: character_start(line, width)]
+                found[number] = ends(lines[number - first], width)
         return found
 
     def find(self, needle: bytes) -> Iterator[tuple[int, int]]:

@@ -48,7 +48,9 @@ def recover(archive: Archive, arguments: Mapping[str, Any], limit: int) -> str:
             case "read":
                 return _read(archive.output(_named(newest_first, request.id)), request, room)
             case "search":
-                scope = [_named(newest_first, request.id)] if request.id else newest_first
+                # One deleted file must not stop a search of the others.
+                present = (o for o in newest_first if archive.output(o).path.exists())
+                scope = [_named(newest_first, request.id)] if request.id else present
                 return _page("matching lines", _matches(archive, scope, request, page), request.offset, page)
             case "list":
                 rows = (f"{o.id} bytes={o.size} lines={o.lines} {o.call}" for o in newest_first[request.offset :])
@@ -103,7 +105,7 @@ def _read(output: Output, request: Request, room: int) -> str:
     return f"[{request.id} L{first}-{last} of {output.lines}{skipped}{more}]\n{output.decode(data)}"
 
 
-def _matches(archive: Archive, scope: list[Observation], request: Request, room: int) -> Iterator[str]:
+def _matches(archive: Archive, scope: Iterable[Observation], request: Request, room: int) -> Iterator[str]:
     if not isinstance(request.query, str) or not request.query or "\n" in request.query:
         raise RecoveryError("search needs a query: text within one line.")
     needle = encode(request.query)
@@ -114,8 +116,8 @@ def _matches(archive: Archive, scope: list[Observation], request: Request, room:
 
 def _matching_line(output: Output, number: int, position: int, room: int) -> str:
     """The whole line if a page can hold it, or else the text at the match and the offset to read on from."""
-    start = max(0, position - room - 1)
-    window = output.read(start, 2 * room + 2)
+    start = output.align(max(0, position - room - 1))
+    window = output.read(start, position - start + room + 4)
     before, after = window[: position - start].rpartition(b"\n")[2], window[position - start :].partition(b"\n")[0]
     if output.fit(line := before + after, room) == line:
         return f": {output.decode(line)}"

@@ -8,24 +8,26 @@ import string
 from collections import Counter
 from dataclasses import dataclass, field
 
-from prime_context.output import Output
+from prime_context.output import Output, ends
 
-# How tools report a failure, not every mention of one: prose, paths and source also say "error".
+# How tools report a failure, in a line without its digits. Prose, paths and source also say "error".
 FAILURE = re.compile(
     rb"\b(?:ERROR|ERR!|FAIL(?:ED|URE)?\b|FATAL|CRITICAL|PANIC)(?!\w)|(?:Error|Exception)(?::| \[|\s*$)"
     rb"|^E   |^\s*not ok |Traceback \(|Segmentation fault|Permission denied|No such file|command not found"
-    rb"|(?i:\b(?:error|fatal|panic)(?: [a-z]{1,3}\d*|\[\w*\])?:|\b(?:fail(?:ed|ing)|panicked)\b"
+    rb"|(?i:\b(?:error|fatal|panic)(?: [a-z]{1,3}|\[\w*\])?:(?! ?(?:null|none|false)\b)|\b(?:fail(?:ed|ing)|panicked)\b"
     rb'|(?:level|severity)"?[=:] ?"?(?:error|fatal))'
 )
-# Each match of FAILURE holds one of these, in some case, and they are far quicker to look for.
-CLUES = b"err|fail|fatal|critical|panic|exception|e   |not |traceback|fault|denied|no such".split(b"|")
-NONE_FAILED = re.compile(rb'\b0 fail\w+|\b(?:fail\w+|error)"?[=:] ?(?:0|false|null|none)\b', re.IGNORECASE)
+# Each match of FAILURE holds one of these in lower case. A pattern that starts with a literal is far quicker.
+_CLUES = rb"error\b,err!,fail,fatal,critical,panic,exception\b,e   (?<!.e   ),not ok,traceback,n fault,denied,no such"
+CLUES = [re.compile(clue) for clue in [*_CLUES.split(b","), b"not found"]]
+# Taking these letters out of "0 failed" and "failed=0" leaves no word for FAILURE to match.
+NONE_FAILED = re.compile(rb'ail(?:(?<=\b0 [Ff]ail)|(?=\w+"?[=:] ?(?:0|false)\b))')
 WORD = re.compile(rb"[A-Za-z]+")
 DIGITS = string.digits.encode()
 WORD_BYTES = (string.ascii_letters + "_-").encode() + bytes(range(128, 256))
 
-WIDTH = 1000
-"""Only this many bytes of a line are examined."""
+WIDTH = 500
+"""Only this many bytes at each end of a line are examined."""
 MAX_FAILURES = 2000
 MAX_ALIKE = 100
 """Failures kept among those that differ only in their digits."""
@@ -46,10 +48,6 @@ def shape_of(line: bytes) -> bytes:
     return (word[0] if word else b"") + b" ".join(line.split()).translate(None, WORD_BYTES)
 
 
-def _is_failure(line: bytes) -> bool:
-    return FAILURE.search(NONE_FAILED.sub(b"", line[:WIDTH])) is not None
-
-
 @dataclass(slots=True)
 class Shape:
     count: int = 0
@@ -64,11 +62,11 @@ class Survey:
         self._alike: Counter[bytes] = Counter()
         self._classified = 0
         for first, block in output.line_blocks():
-            wordings = wording(block).split(b"\n")
+            wordings = wording(NONE_FAILED.sub(b"", block)).split(b"\n")
             counts = Counter(wordings)
             self._add_shapes(first, wordings, counts)
-            if suspects := self._suspects(counts):
-                self._add_failures(first, block.split(b"\n"), wordings, suspects)
+            if failing := self._failing(counts):
+                self._add_failures(first, wordings, failing)
 
     def _add_shapes(self, first: int, wordings: list[bytes], counts: Counter[bytes]) -> None:
         if self._classified >= MAX_CLASSIFIED or len(self.shapes) >= MAX_SHAPES:
@@ -85,21 +83,23 @@ class Survey:
             if len(self.shapes) >= MAX_SHAPES:
                 return
 
-    def _suspects(self, counts: Counter[bytes]) -> set[bytes]:
+    def _failing(self, counts: Counter[bytes]) -> set[bytes]:
         if len(self.failures) >= MAX_FAILURES:
             return set()
         lowered = b"\n".join(counts).lower()
-        clues = [clue for clue in CLUES if clue in lowered]
+        clues = [clue for clue in CLUES if clue.search(lowered)]
         pairs = list(zip(counts, lowered.split(b"\n"), strict=True)) if clues else []
-        clued = {line for clue in clues for line, lower in pairs if clue in lower}
-        return {line for line in clued if FAILURE.search(line, 0, WIDTH) and self._alike[line[:WIDTH]] < MAX_ALIKE}
+        clued = {line for clue in clues for line, lower in pairs if clue.search(lower)}
+        return {
+            line for line in clued if FAILURE.search(ends(line, WIDTH)) and self._alike[ends(line, WIDTH)] < MAX_ALIKE
+        }
 
-    def _add_failures(self, first: int, lines: list[bytes], wordings: list[bytes], suspects: set[bytes]) -> None:
+    def _add_failures(self, first: int, wordings: list[bytes], failing: set[bytes]) -> None:
         for at, line in enumerate(wordings):
-            if line in suspects and _is_failure(lines[at]):
+            if line in failing:
                 self.failures.append(first + at)
-                self._alike[line[:WIDTH]] += 1
-                if self._alike[line[:WIDTH]] >= MAX_ALIKE:
-                    suspects.remove(line)
+                self._alike[key := ends(line, WIDTH)] += 1
+                if self._alike[key] >= MAX_ALIKE:
+                    failing.remove(line)
                 if len(self.failures) >= MAX_FAILURES:
                     return

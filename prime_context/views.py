@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from prime_context.excerpt import Excerpt
-from prime_context.survey import MAX_FAILURES, MAX_WORDINGS, Survey, shape_of, wording
+from prime_context.survey import MAX_WORDINGS, Survey, shape_of, wording
 
-HEAD, TAIL = 5, 10
+HEAD, TAIL, FEW = 5, 10, 5
 # Where to look for a failure's location and the rest of its message, nearest first.
 NEARBY = (1, -1, 2, -2, -3, 3, 4, -4)
 COMMON = 20
@@ -32,20 +32,19 @@ def capsule(excerpt: Excerpt) -> str:
     samples = list(_samples(survey))
     excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
     novel, similar = _distinct(survey.failures, excerpt.lines)
-    hint = f"[More failures are omitted: search or read {excerpt.id}]"
+    hint = f"[More failure lines are omitted: search or read {excerpt.id}]"
+    excerpt.reserve(len(hint) + 1 if novel else 0)
 
     # Hosts put the exit status first or last, and tools their summary just before the end.
-    excerpt.keep([last, 1])
-    excerpt.reserve(len(hint) + 1 if novel else 0)
-    excerpt.keep(tail[:3])
+    excerpt.keep([last, 1, *tail[:3]])
     excerpt.keep(line for failure in novel for line in (failure.line, failure.location))
-    excerpt.keep([*head[:2], *samples[:HEAD]])
+    excerpt.keep([*head[:2], *samples[: 2 * FEW]])
     excerpt.keep(line for failure in similar for line in (failure.line, failure.location))
     excerpt.keep([*tail, *head])
     excerpt.keep(_surroundings(novel, excerpt.lines, survey))
     excerpt.keep(line for line in samples if excerpt.lines[line].strip())
 
-    hidden = len(survey.failures) >= MAX_FAILURES or any(f.line not in excerpt.kept for f in novel + similar)
+    hidden = any(line not in excerpt.kept for line in survey.failures)
     return excerpt.render("omitted", hint if hidden else "")
 
 
@@ -63,7 +62,7 @@ def delta(excerpt: Excerpt, call: str, distance: int) -> str:
 def _samples(survey: Survey) -> Iterator[int]:
     """One line of each shape, the commonest few and then the rarest; then the other wordings of each."""
     shapes = sorted(survey.shapes.values(), key=lambda shape: shape.count)
-    shapes = shapes[-HEAD:] + shapes[:-HEAD]
+    shapes = shapes[-FEW:] + shapes[:-FEW]
     for shape in shapes:
         yield min(shape.wordings.values())
     for shape in shapes:
