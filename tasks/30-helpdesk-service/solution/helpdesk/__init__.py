@@ -1,0 +1,1 @@
+"""Larkfield's helpdesk."""
