@@ -1,0 +1,1 @@
+"""Drafts and repairs the food bank's rota."""
