@@ -1,0 +1,1 @@
+"""Rebuilds conversations from rescued mail."""
