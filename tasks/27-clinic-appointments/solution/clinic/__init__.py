@@ -1,0 +1,1 @@
+"""Audits and rebooks the outpatient physiotherapy diary."""
