@@ -1,0 +1,1 @@
+"""Permit intake for the City of Alder Mesa."""
