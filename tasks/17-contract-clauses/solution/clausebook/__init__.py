@@ -1,0 +1,1 @@
+"""An index of the clauses in supplier contracts."""
