@@ -1,0 +1,1 @@
+"""Timecards, pay and the bank ledger for Tallowwood Bakery."""
