@@ -1,0 +1,1 @@
+"""Three-way matching, payment runs and accruals."""
