@@ -25,9 +25,9 @@ def kind_notices(run: Run) -> list[Notice]:
     if not run.simulated:
         return [Notice(label(run), "Tokens are those that the provider reported for each call.")]
     authors = sorted({task.walkthrough_author for task in run.info.tasks if task.walkthrough_author})
-    credit = f"by {plain(', '.join(authors), DETAIL_LIMIT)}" if authors else "no author is recorded"
+    credit = plain("; ".join(authors), DETAIL_LIMIT) or "no author is recorded"
     replies = (
-        "Replies were played from each task's recorded walkthrough"
+        f"Replies were played from each task's recorded walkthrough ({credit})"
         if run.info.model.kind == "scripted"
         else "Replies were entered through pcbench play, not played from a walkthrough"
     )
@@ -35,8 +35,7 @@ def kind_notices(run: Run) -> list[Notice]:
         Notice(
             label(run),
             "Tokens are counted on the request actually sent, with Mistral's Tekken vocabulary, under a simulated "
-            f"prefix cache, and costed at the list prices in run.json. {replies}; "
-            f"walkthroughs are model-authored ({credit}).",
+            f"prefix cache, and costed at the list prices in run.json. {replies}.",
         ),
         Notice(
             "Such a run measures only what an arm does to the prompt.",

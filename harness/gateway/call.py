@@ -24,7 +24,7 @@ from prime_context.wire.sse import read_events
 
 TRIES = 6
 LONGEST_WAIT = 120
-BACKOFF = tenacity.wait_exponential_jitter(initial=0.5, max=30, jitter=0.5)
+BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
 # A reasoning model can think in silence for minutes.
 TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_connect=30, sock_read=600)
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)

@@ -34,6 +34,10 @@ class Pin:
         return "=".join(self.fields)
 
 
+def _name(spec: str) -> str:
+    return re.split(r"[^\w.-]", spec.strip())[0].lower()
+
+
 def lock_name(platform: str) -> str:
     return f"packages.{platform}.lock"
 
@@ -58,10 +62,14 @@ async def pins_for(platform: str, extra: Sequence[str] = (), folder: Path | None
     if lock.exists() and (folder or not extra):
         pins = read_lock(lock)
         names = {pin.fields[0] for pin in pins}
-        if missing := [spec for spec in extra if re.split(r"[^\w.-]", spec)[0].lower() not in names]:
+        if missing := [spec for spec in extra if _name(spec) not in names]:
             raise BadInput(f"{lock} lacks {missing[0]}; delete it and run `pcbench task check` to pin afresh")
         return pins
-    specs = [pin.spec for pin in await pins_for(platform)] if extra else [*BASE, f"sysroot_{platform}={GLIBC}"]
+    specs = [*BASE, f"sysroot_{platform}={GLIBC}"]
+    if extra:
+        # The tools stay at their pinned builds; the libraries under them may move to suit the extra packages.
+        tools = set(map(_name, specs))
+        specs = ["{} =={} {}".format(*pin.fields) for pin in await pins_for(platform) if pin.fields[0] in tools]
     key = hashlib.sha256(repr((platform, specs, sorted(extra))).encode()).hexdigest()[:16]
     solved = cache_area("runtimes", 0o755) / f"{key}.pins"
     if not solved.exists():

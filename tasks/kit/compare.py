@@ -65,7 +65,7 @@ def same_rows(
 def same_json(got: object, expected: object, what: str) -> None:
     """Equal at every depth, where `true` is not 1. A failure names the path to the first difference."""
     if isinstance(got, dict) and isinstance(expected, dict):
-        same_items(got, expected, f"{what} keys")
+        same_items(list(got), list(expected), f"{what} keys")
         for name in expected:
             same_json(got[name], expected[name], f"{what}.{name}")
     elif isinstance(got, list) and isinstance(expected, list):

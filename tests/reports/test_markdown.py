@@ -59,7 +59,7 @@ def test_a_simulated_run_says_so_first_and_claims_no_time(tmp_path, kind):
         "Tekken",
         "simulated prefix cache",
         "list prices in run.json",
-        "model-authored (by model-x)",
+        "walkthrough (model-x)" if kind == "scripted" else "entered through pcbench play",
         "only what an arm does to the prompt",
         "behaviour, memory, pass rate or speed",
         "understates what recovery costs",

@@ -1,0 +1,53 @@
+"""The built-in tasks keep to their standard. `pcbench task check` proves that each one works."""
+
+import re
+import statistics
+from pathlib import Path
+
+import pytest
+
+from harness.gateway.walkthrough import read_walkthrough
+from harness.tasks.task import WALKTHROUGH, find_task, select_tasks
+from tests.support import pcbench
+
+TASKS = select_tasks([])
+# The number of stages, and those after which the agent must compact.
+SHAPES = {"N": ({1}, []), "L": ({2}, []), "M": ({3}, [1]), "H": ({4, 5}, [1, 3])}
+
+
+def walkthrough(task):
+    return read_walkthrough(task.folder / WALKTHROUGH, len(task.messages))
+
+
+def test_the_tasks_are_numbered_to_thirty_and_found_by_number_or_slug():
+    assert [int(task.name[:2]) for task in TASKS] == list(range(1, 31))
+    assert find_task("6") == find_task("06") == find_task("volunteer-shifts") == find_task("06-volunteer-shifts")
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_a_task_has_the_shape_of_its_class_and_six_checks(task):
+    stages, compactions = SHAPES[task.settings.task_class]
+    assert len(task.settings.stages) in stages
+    assert [n for n, stage in enumerate(task.settings.stages, 1) if stage.compact_after] == compactions
+    declared = re.findall(r"^@(check|edge_check)$", (task.folder / "checks.py").read_text(), re.MULTILINE)
+    assert sorted(declared) == ["check"] * 5 + ["edge_check"]
+
+
+def test_the_walkthroughs_look_like_real_work():
+    calls = {task.name: len(walkthrough(task).steps) for task in TASKS}
+    assert statistics.median(calls.values()) >= 10
+    assert min(calls[task.name] for task in TASKS if task.settings.task_class == "H") >= 20
+
+
+def test_the_docs_list_each_task_as_it_is():
+    page = (Path(__file__).parents[1] / "docs/tasks.md").read_text()
+    for task in TASKS:
+        recorded, settings = walkthrough(task), task.settings
+        cells = [f"`{task.name}`", settings.task_class, len(task.messages), settings.subject]
+        assert f"| {' | '.join(map(str, [*cells, len(recorded.steps), recorded.header.tries]))} |" in page
+        assert (recorded.header.author, recorded.header.recorded_with) == ("model-authored, blind", "manual")
+
+
+async def test_task_list_shows_class_stages_and_subject():
+    lines = (await pcbench("task", "list")).out.splitlines()
+    assert lines[13].split(maxsplit=3) == ["13-incident-timeline", "H", "5", TASKS[12].settings.subject]
