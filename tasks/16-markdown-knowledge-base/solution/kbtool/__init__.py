@@ -1,0 +1,1 @@
+"""Keeps a Markdown knowledge base in house style."""
