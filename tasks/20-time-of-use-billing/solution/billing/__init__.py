@@ -1,0 +1,1 @@
+"""Time-of-use electricity bills."""
