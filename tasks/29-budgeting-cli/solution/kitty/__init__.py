@@ -1,0 +1,1 @@
+"""A household budget, kept in SQLite."""
