@@ -2,10 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: bench test lint tasks publish
+.PHONY: bench install test lint tasks publish
 
 bench: $(INSTALLED)
 	$(BIN)/pcbench run $(ARGS)
+
+install: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 $(ARGS)

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal, Protocol
+from typing import IO, TYPE_CHECKING, Literal, Protocol
 
-from prime_context.wire.apis import ApiName
+# The command line imports this module, and should not wait for the engine to load.
+if TYPE_CHECKING:
+    from prime_context.wire.apis import ApiName
+
+Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 PURPOSE_HEADER = "x-pcbench-purpose"
 """Tells the gateway what a call is for. Without it, the purpose is `solve`."""
@@ -30,7 +34,7 @@ class ModelAccess:
     url: str
     """Without the `/v1`."""
     token: str
-    api: ApiName
+    api: "ApiName"
     provider: str
     model: str
     effort: str | None

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -31,17 +31,19 @@ Wait on conditions, never on the clock, and keep process ids and ports in files 
 class Bench:
     """What the attempts of a run share."""
 
-    model: Model
+    models: Mapping[str, Model]
+    """By arm."""
     budget: Budget
     gateway: Gateway
     local: LocalProvider | None
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, model: Model, caps: Caps) -> AsyncIterator["Bench"]:
+    async def open(cls, models: Mapping[str, Model], caps: Caps) -> AsyncIterator["Bench"]:
         async with contextlib.AsyncExitStack() as stack:
-            local = None if model.upstream else await stack.enter_async_context(LocalProvider.start())
-            yield cls(model, Budget(caps), await stack.enter_async_context(Gateway.start()), local)
+            live = all(model.upstream for model in models.values())
+            local = None if live else await stack.enter_async_context(LocalProvider.start())
+            yield cls(models, Budget(caps), await stack.enter_async_context(Gateway.start()), local)
 
 
 class _Stopped(Exception):
@@ -63,6 +65,10 @@ class Attempt:
     result: Result | None = field(default=None, init=False)
     _busy: float = field(default=0.0, init=False)
     _stop: Stop | None = field(default=None, init=False)
+
+    @property
+    def model(self) -> Model:
+        return self.bench.models[self.arm.name]
 
     async def run(self) -> Result:
         """Whatever happens, cancellation included, the result is recorded with its spend."""
@@ -103,14 +109,14 @@ class Attempt:
         bench = self.bench
         with contextlib.ExitStack() as stack:
             upstream = stack.enter_context(bench.local.seat(self.player)) if bench.local and self.player else None
-            upstream = upstream or bench.model.upstream
+            upstream = upstream or self.model.upstream
             assert upstream
-            self.account = Account(self.key, bench.model, upstream, bench.budget, self.folder / "calls.jsonl")
+            self.account = Account(self.key, self.model, upstream, bench.budget, self.folder)
             async with bench.gateway.admit(self.account):
                 yield self.account
 
     async def _converse(self, account: Account, workspace: Workspace) -> None:
-        task, model = self.ready.task, self.bench.model
+        task, model = self.ready.task, self.model
         access = ModelAccess(
             self.bench.gateway.url, account.token, model.api, model.provider, model.name, model.effort, model.window
         )
@@ -130,7 +136,7 @@ class Attempt:
 
     async def _timed(self, account: Account, step: Callable[[], Awaitable[None]]) -> None:
         """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait."""
-        limit = None if self.bench.model.kind == "manual" else self.ready.task.seconds
+        limit = None if self.model.kind == "manual" else self.ready.task.seconds
         work, started = asyncio.ensure_future(step()), time.monotonic()
         try:
             while not work.done():

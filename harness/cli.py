@@ -16,6 +16,9 @@ from harness.terminal import plain
 
 FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
 
+RunArgument = Annotated[Path, Argument(help="A run folder.")]
+SelectOption = Annotated[Literal["first", "best"], Option(help="Which of an arm's attempts at a task counts.")]
+
 app = typer.Typer(
     help="Did this change make my coding agent cheaper or faster without making it worse?",
     no_args_is_help=True,
@@ -49,16 +52,71 @@ app.command(help=RunOptions.__doc__)(run)
 
 @app.command()
 def report(
-    run: Annotated[Path, Argument(help="A run folder.")],
+    run: RunArgument,
     output: Annotated[Path | None, Option("-o", "--output", help="The default is RUN/BENCHMARKS.md.")] = None,
+    select: SelectOption = "first",
     as_json: Annotated[bool, Option("--json", help="Print the comparisons as JSON instead.")] = False,
     check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the report would change.")] = False,
 ) -> None:
     """Write BENCHMARKS.md and its charts from a run folder."""
-    from harness.commands.report import report
+    from harness.commands.results import report
 
-    if not report(run, output, as_json, check):
+    if not report(run, output, select, as_json, check):
         raise typer.Exit(FAILED)
+
+
+@app.command()
+def compare(
+    base_run: RunArgument,
+    new_run: RunArgument,
+    arm: Annotated[str, Option(help="The arm to compare between the runs.")] = "context",
+    max_cost_increase: Annotated[float | None, Option(metavar="PERCENT", help="2 if scripted, 20 if live.")] = None,
+    max_pass_drop: Annotated[float, Option(metavar="POINTS", help="For live runs; scripted ones allow none.")] = 15,
+    max_time_increase: Annotated[float | None, Option(metavar="PERCENT", help="Also gate on time.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
+) -> None:
+    """Gate a release: exit 1 on a regression, 0 if one is ruled out, 3 if the data cannot tell."""
+    from harness.commands.results import compare
+
+    answer = compare(base_run, new_run, arm, max_cost_increase, max_pass_drop, max_time_increase, as_json)
+    raise typer.Exit({"ok": 0, "regression": FAILED, "inconclusive": INCOMPLETE}[answer])
+
+
+@app.command()
+def view(
+    run: RunArgument,
+    output: Annotated[Path | None, Option("-o", "--output", help="The default is RUN/report.html.")] = None,
+    select: SelectOption = "first",
+    launch: Annotated[bool, Option("--open/--no-open", help="Open it in a browser.")] = True,
+) -> None:
+    """Write and open an HTML report, with each pair's transcripts side by side."""
+    from harness.commands.results import view
+
+    view(run, output, select, launch)
+
+
+@app.command("import")
+def import_table(
+    file: Annotated[Path, Argument(help="A CSV table with a row for each attempt.")],
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder.")],
+    baseline: Annotated[str | None, Option(metavar="ARM", help="The default is vanilla.")] = None,
+) -> None:
+    """Make a run folder from attempts that were measured elsewhere."""
+    from harness.commands.results import import_table
+
+    import_table(file, out, baseline)
+
+
+@app.command()
+def export(
+    run: RunArgument,
+    kind: Annotated[Literal["csv", "atif"], Option("--format", help="A table, or a trajectory per attempt.")] = "csv",
+    output: Annotated[Path | None, Option("-o", "--output", help="The default is stdout, or RUN/atif/.")] = None,
+) -> None:
+    """Write a run's attempts for other tools."""
+    from harness.commands.results import export_atif, export_csv
+
+    (export_csv if kind == "csv" else export_atif)(run, output)
 
 
 @app.command()

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from arms.protocols import Effort
+
 SandboxOption = Annotated[
     Literal["auto", "docker", "bubblewrap"], Option(help="auto takes Docker when a daemon answers, else bubblewrap.")
 ]
@@ -20,6 +22,11 @@ class RunOptions:
     task: Annotated[list[str] | None, Option(metavar="ID|SLUG|PATH", help="One task. May be repeated.")] = None
     arms: Annotated[str, Option(help="Names or TOML files. The first is the baseline.")] = "vanilla,context"
     concurrency: Annotated[int, Option(min=1, help="Attempts at a time.")] = 6
+    repeats: Annotated[int, Option(min=1, max=1000, help="Times to run each pair.")] = 1
+    retry_failed: Annotated[int, Option(min=0, help="Further tries for an attempt that fails, under every arm.")] = 0
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, its likely cost and what it could detect.")] = (
+        False
+    )
     sandbox: SandboxOption = "auto"
     image: Annotated[str | None, Option(metavar="NAME", help="Your own Docker image, for every task.")] = None
     out: Annotated[Path | None, Option(metavar="RUN", help="A new folder. The default is runs/DATE-TIME.")] = None
@@ -34,7 +41,7 @@ class RunOptions:
         Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
     ] = None
     effort: Annotated[
-        Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"],
+        Effort,
         Option(metavar="LEVEL", help="Reasoning effort, from none to max; default sends none.", rich_help_panel=MODEL),
     ] = "medium"
     price: Annotated[

@@ -24,21 +24,22 @@ class Progress:
         self.worst_lag = 0.0
         """The longest that the event loop was held up, in seconds."""
         self._planned = planned
-        self._done = 0
+        self._settled: set[tuple[str, str, int]] = set()
         self._money = "${:.3f} simulated" if simulated else "${:.3f}"
         self._simulated = simulated
         self._console = Console(highlight=False, soft_wrap=True)
 
     def finished(self, result: Result) -> None:
         row = result.attempt
-        self._done += row.outcome not in ("error", "interrupted")
+        if row.outcome not in ("error", "interrupted"):
+            self._settled.add((row.task, row.arm, row.repeat))
         facts = [
             f"{row.model_calls} calls",
             "cost unknown" if row.cost_usd is None else self._money.format(row.cost_usd),
         ]
         facts += [] if self._simulated else [f"{row.agent_seconds:.0f} s"]
         why = f": {' '.join(result.why.split())[:200]}" if result.why else ""
-        count = f"[{self._done:{len(str(self._planned))}}/{self._planned}] "
+        count = f"[{len(self._settled):{len(str(self._planned))}}/{self._planned}] "
         outcome = (row.outcome, STYLES.get(row.outcome, "red"))
         self._console.print(Text.assemble(count, outcome, plain(f" {row.task} {row.arm} ({', '.join(facts)}){why}")))
 
@@ -70,8 +71,8 @@ class Progress:
             table.add_row(*(Text(plain(cell)) for cell in cells))
         total = Table.grid(padding=(0, 2))
         total.add_row(
-            ProgressBar(self._planned, self._done, width=24),
-            f"{self._done}/{self._planned}",
+            ProgressBar(self._planned, len(self._settled), width=24),
+            f"{len(self._settled)}/{self._planned}",
             f"{seconds // 60:.0f}:{int(seconds % 60):02}",
             self._money.format(schedule.bench.budget.spent),
         )

@@ -19,5 +19,5 @@ async def replay(ready: ReadyTask, player: Player) -> Result:
     key = AttemptKey(task=ready.task.name, arm=arm.name, repeat=1, attempt=1)
     uncapped = Caps(attempt_usd=None, run_usd=None, attempt_tokens=None)
     with tempfile.TemporaryDirectory() as scratch:
-        async with Bench.open(simulated_model("scripted"), uncapped) as bench:
+        async with Bench.open({arm.name: simulated_model("scripted")}, uncapped) as bench:
             return await Attempt(bench, ready, arm, key, Path(scratch, "attempt"), player).run()

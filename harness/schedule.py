@@ -1,8 +1,9 @@
 """Works through a plan: pairs start together, errors run again, and a run of faults or an empty budget stops it."""
 
 import asyncio
+import itertools
 import random
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from harness.attempt import Attempt, Bench
 from harness.gateway.local import Player
 from harness.records import Result, attempt_name
 from harness.tasks.staging import ReadyTask
-from reports.schema import AttemptKey
+from reports.schema import AttemptKey, RunInfo
 
 ERROR_RERUNS = 2
 FAULTS_IN_A_ROW = 8
@@ -23,19 +24,20 @@ class Pair:
     ready: ReadyTask
     arms: Sequence[Arm]
     """In the order in which they start."""
-    repeat: int = 1
+    repeat: int
 
 
-def make_plan(tasks: Sequence[ReadyTask], arms: Sequence[Arm], seed: int) -> list[Pair]:
-    rng = random.Random(seed)
-    return [Pair(ready, rng.sample(arms, len(arms))) for ready in tasks]
+def make_plan(tasks: Sequence[ReadyTask], arms: Sequence[Arm], info: RunInfo) -> list[Pair]:
+    """Every task once before any twice, so that a run that stops early has covered as many as it could."""
+    rng = random.Random(info.seed)
+    return [Pair(ready, rng.sample(arms, len(arms)), n) for n in range(1, info.repeats + 1) for ready in tasks]
 
 
 @dataclass
 class Schedule:
     bench: Bench
     folder: Path
-    concurrency: int
+    info: RunInfo
     player_for: Callable[[AttemptKey], Player | None]
     on_finish: Callable[[Result], None]
     running: list[Attempt] = field(default_factory=list)
@@ -45,8 +47,8 @@ class Schedule:
     _faults: int = 0
 
     async def run(self, plan: Sequence[Pair]) -> None:
-        waiting, slots = deque(plan), asyncio.Semaphore(self.concurrency)
-        width = max(self.concurrency // len(plan[0].arms), 1)
+        waiting, slots = deque(plan), asyncio.Semaphore(self.info.concurrency)
+        width = max(self.info.concurrency // len(plan[0].arms), 1)
         async with asyncio.TaskGroup() as group:
             under_way: set[asyncio.Task[None]] = set()
             while waiting and not self.stopped:
@@ -68,9 +70,9 @@ class Schedule:
 
     async def _side(self, pair: Pair, arm: Arm, slots: asyncio.Semaphore) -> float:
         """One arm's attempts at a task, and what they cost."""
-        cost = 0.0
+        cost, outcomes = 0.0, Counter[str]()
         async with slots:
-            for number in range(1, ERROR_RERUNS + 2):
+            for number in itertools.count(1):
                 key = AttemptKey(task=pair.ready.task.name, arm=arm.name, repeat=pair.repeat, attempt=number)
                 row = (await self._attempt(pair, arm, key)).attempt
                 cost += row.known_cost_usd
@@ -79,7 +81,9 @@ class Schedule:
                     self.stopped = self.stopped or f"{FAULTS_IN_A_ROW} attempts in a row ended in a fault: {row.error}"
                 if row.outcome == "interrupted":
                     self.stopped = self.stopped or row.error
-                if row.outcome != "error" or self.stopped:
+                outcomes["error" if row.outcome == "error" else "result"] += 1
+                tried = outcomes["error"] > ERROR_RERUNS or outcomes["result"] > self.info.retry_failed
+                if tried or row.outcome == "pass" or self.stopped:
                     break
         return cost
 

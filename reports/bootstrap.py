@@ -1,14 +1,18 @@
-"""The 95% interval of a saving: a symmetric studentised bootstrap of the log ratio of totals."""
+"""The interval of a saving: a symmetric studentised bootstrap of the log ratio of totals."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 Floats = NDArray[np.float64]
 
 MIN_TASKS = 10
-_CONFIDENCE = 0.95
+TOO_FEW = f"fewer than {MIN_TASKS} tasks"
+_NORMAL_FROM = 2000
+"""With this many tasks the bootstrap only finds the normal quantile again, slowly."""
 _CELLS_AT_ONCE = 200_000
 _ROUNDING = 1e-12
 _WIDEST = np.log(1000)
@@ -21,19 +25,25 @@ class Interval:
     high: float
 
 
-def saving_interval(baseline: Floats, arm: Floats) -> Interval | str:
+def smallest_detectable(interval: Interval) -> float:
+    """The true saving that four runs in five would show, if their 95% intervals were as wide as this one."""
+    reach = (math.log1p(-interval.low) - math.log1p(-interval.high)) / 2
+    return -math.expm1(-reach * float(1 + ndtri(0.8) / ndtri(0.975)))
+
+
+def saving_interval(baseline: Floats, arm: Floats, confidence: float = 0.95) -> Interval | str:
     """Bounds on `1 - sum(arm) / sum(baseline)`, or the reason that there are none.
 
     The arrays hold one total per task: repeats of a task are not independent, so they are resampled together.
     """
     tasks = len(baseline)
     if tasks < MIN_TASKS:
-        return f"fewer than {MIN_TASKS} tasks"
+        return TOO_FEW
     if min(baseline.sum(), arm.sum()) <= 0:
         return "a total is zero"
     estimate, error = _log_ratio(baseline, arm)
     # If every task has the same ratio, so has every resample.
-    reach = 0.0 if error < _ROUNDING else _critical_value(baseline, arm, float(estimate)) * float(error)
+    reach = 0.0 if error < _ROUNDING else _critical_value(baseline, arm, float(estimate), confidence) * float(error)
     if reach > _WIDEST:
         return "too few tasks differ"
     return Interval(float(-np.expm1(estimate + reach)), float(-np.expm1(estimate - reach)))
@@ -48,8 +58,10 @@ def _log_ratio(baseline: Floats, arm: Floats) -> tuple[Floats, Floats]:
     return np.log(arm_total / baseline_total)[..., 0], error
 
 
-def _critical_value(baseline: Floats, arm: Floats, estimate: float) -> float:
+def _critical_value(baseline: Floats, arm: Floats, estimate: float, confidence: float) -> float:
     tasks = len(baseline)
+    if tasks >= _NORMAL_FROM:
+        return float(ndtri((1 + confidence) / 2))
     resamples = 9999 if tasks <= 500 else 999
     batch = max(1, _CELLS_AT_ONCE // tasks)
     # Unlike Generator, RandomState gives the same stream in every version of NumPy.
@@ -62,4 +74,4 @@ def _critical_value(baseline: Floats, arm: Floats, estimate: float) -> float:
             distances.append(np.abs(estimates - estimate) / errors)
     # A resample with no spread, or a total of zero, counts as infinitely far off.
     distance = np.concatenate(distances)
-    return float(np.quantile(np.where(np.isnan(distance), np.inf, distance), _CONFIDENCE, method="inverted_cdf"))
+    return float(np.quantile(np.where(np.isnan(distance), np.inf, distance), confidence, method="inverted_cdf"))

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 
 import matplotlib.style
@@ -49,16 +50,22 @@ def charts_for(ledger: Ledger) -> list[Chart]:
     return [chart for chart in _CHARTS if chart.has_data(ledger)]
 
 
-def write_charts(ledger: Ledger, folder: Path) -> None:
+def picture(ledger: Ledger, chart: Chart) -> bytes:
+    png = BytesIO()
     # "default" sets aside the user's matplotlibrc, which would change the bytes.
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        for chart in _CHARTS:
-            if chart.has_data(ledger):
-                folder.mkdir(exist_ok=True)
-                chart.draw(ledger, chart.title).savefig(folder / chart.file, dpi=130, metadata={"Software": None})
-            else:
-                (folder / chart.file).unlink(missing_ok=True)
+        chart.draw(ledger, chart.title).savefig(png, format="png", dpi=130, metadata={"Software": None})
+    return png.getvalue()
+
+
+def write_charts(ledger: Ledger, folder: Path) -> None:
+    for chart in _CHARTS:
+        if chart.has_data(ledger):
+            folder.mkdir(exist_ok=True)
+            (folder / chart.file).write_bytes(picture(ledger, chart))
+        else:
+            (folder / chart.file).unlink(missing_ok=True)
 
 
 def _draw_costs(ledger: Ledger, title: str) -> Figure:

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from reports.schema import Selection
 from reports.tables import KEY, Run
 
 SLOT = ["task", "repeat", "arm"]
 FAULTS = ["error", "interrupted"]
 BUCKETS = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
 MEASURES = ["cost_usd", "provider_tokens", *BUCKETS, "model_calls", "recovery_calls", "agent_seconds"]
-SELECTION_RULE = "The first attempt of each task, arm and repeat that is not error or interrupted counts."
+SELECTION_RULES = {
+    "first": "The first attempt of each task, arm and repeat that is not error or interrupted counts.",
+    "best": "The best attempt of each task, arm and repeat counts: a pass, then the quickest, then the cheapest.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +29,15 @@ class Ledger:
     the counted outcome, else the last fault, else `not run`."""
     spent: pd.DataFrame
     """One row per slot: each measure summed over all its attempts, unknown if it is for any of them."""
+    purposes: pd.DataFrame
+    """The `calls` and known `cost` of each slot and purpose."""
 
 
 def make_ledger(run: Run) -> Ledger:
     attempts = run.attempts.sort_values(KEY, ignore_index=True)
     attempts["recovery_calls"] = _recovery_calls(attempts, run.calls)
     attempts = attempts.astype(dict.fromkeys(MEASURES, "float64"))
-    attempts["counted"] = _select_first(attempts)
+    attempts["counted"] = _select(attempts, run.select)
 
     tasks = [task.name for task in run.info.tasks]
     plan = pd.MultiIndex.from_product([tasks, range(1, run.info.repeats + 1), run.arms], names=SLOT)
@@ -40,7 +46,8 @@ def make_ledger(run: Run) -> Ledger:
     counted["done"] = counted["outcome"].notna()
     counted["passed"] = counted["outcome"] == "pass"
     counted["state"] = counted["outcome"].fillna(slots["outcome"].last().reindex(plan)).fillna("not run")
-    return Ledger(run, attempts, counted, slots[MEASURES].sum(skipna=False).reindex(plan))
+    purposes = run.calls.groupby([*SLOT, "purpose"]).agg(calls=("call", "size"), cost=("cost_usd", "sum"))
+    return Ledger(run, attempts, counted, slots[MEASURES].sum(skipna=False).reindex(plan), purposes)
 
 
 def of_arm(slots: pd.DataFrame, arm: str) -> pd.DataFrame:
@@ -48,13 +55,16 @@ def of_arm(slots: pd.DataFrame, arm: str) -> pd.DataFrame:
     return slots[slots.index.get_level_values("arm") == arm].droplevel("arm")
 
 
-def _select_first(attempts: pd.DataFrame) -> "pd.Series[bool]":
-    first = attempts[~attempts["outcome"].isin(FAULTS)].drop_duplicates(SLOT)
-    return attempts.index.to_series().isin(first.index)
+def _select(attempts: pd.DataFrame, rule: Selection) -> "pd.Series[bool]":
+    results = attempts[~attempts["outcome"].isin(FAULTS)]
+    if rule == "best":
+        ranked = results.assign(failed=results["outcome"] != "pass")
+        results = ranked.sort_values(["failed", "agent_seconds", "cost_usd", "attempt"])
+    return attempts.index.to_series().isin(results.drop_duplicates(SLOT).index)
 
 
 def _recovery_calls(attempts: pd.DataFrame, calls: pd.DataFrame) -> "pd.Series[float]":
     found = calls.assign(recovery_calls=calls["purpose"] == "recovery").groupby(KEY)["recovery_calls"].sum()
     recoveries = attempts.join(found, on=KEY)["recovery_calls"].astype("float64")
     # With no row in the calls table, only an attempt that made no call is known to have made no recovery.
-    return recoveries.mask(attempts["model_calls"] == 0, 0.0)
+    return recoveries.mask((attempts["model_calls"] == 0).fillna(False), 0.0)

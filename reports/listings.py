@@ -7,7 +7,7 @@ import pandas as pd
 
 from reports.ledger import BUCKETS, FAULTS, SLOT, Ledger, of_arm
 from reports.tables import KEY, Run
-from reports.text import DETAIL_LIMIT, Table, change, count, dollars, plain, seconds, spend
+from reports.text import DETAIL_LIMIT, MOST_ROWS, Table, change, count, dollars, plain, seconds, spend
 
 Cell = Callable[[Any], str]
 """Makes a cell from a row of a frame."""
@@ -107,8 +107,8 @@ def _table(run: Run, frame: pd.DataFrame, columns: Mapping[str, Cell]) -> Table:
     if run.info.repeats > 1:
         cells["Repeat"] = lambda row: str(row.repeat)
     cells.update(columns)
-    rows = [[cell(row) for cell in cells.values()] for row in frame.itertuples(index=False)]
-    return Table(list(cells), rows, _NUMERIC)
+    rows = [[cell(row) for cell in cells.values()] for row in frame.head(MOST_ROWS).itertuples(index=False)]
+    return Table(list(cells), rows, _NUMERIC, len(frame) - len(rows))
 
 
 def _if_done(cell: Cell) -> Cell:

@@ -3,15 +3,13 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from reports import listings, method, notices, scoreboard
-from reports.bootstrap import MIN_TASKS
 from reports.charts import charts_for, write_charts
-from reports.compare import compare_arms
+from reports.contents import contents
 from reports.ledger import Ledger, make_ledger
 from reports.tables import Run
-from reports.text import DETAIL_LIMIT, Table, escape_markdown
+from reports.text import Table, escape_markdown
 
 
 class _Markup(str):
@@ -31,8 +29,8 @@ def write_report(run: Run, path: Path) -> None:
     write_charts(ledger, path.with_name(charts_folder))
 
 
-def _render(ledger: Ledger, charts_folder: str) -> str:
-    run = ledger.run
+def template(name: str) -> Template:
+    """A Markdown template, which escapes every value that has not been through its `table` filter."""
     environment = Environment(
         loader=PackageLoader("reports"),
         undefined=StrictUndefined,
@@ -42,27 +40,12 @@ def _render(ledger: Ledger, charts_folder: str) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["table"] = _table
-    return environment.get_template("benchmarks.md.j2").render(
-        run=run,
-        label=notices.label(run),
-        notices=notices.kind_notices(run) + notices.warnings(ledger),
-        plan=method.plan_line(run.info),
-        passes=scoreboard.passes_table(ledger),
-        boards=[scoreboard.make_board(comparison, run.simulated) for comparison in compare_arms(ledger)],
-        totals=scoreboard.totals_table(ledger),
-        charts=[(chart.title, _Markup(quote(f"{charts_folder}/{chart.file}"))) for chart in charts_for(ledger)],
-        results=listings.results_table(ledger),
-        retries=listings.retries_table(ledger),
-        left_out=listings.left_out_table(ledger),
-        unknown=listings.unknown_table(ledger),
-        warm_starts=listings.warm_starts_table(run),
-        failures=listings.failures_table(ledger),
-        method=method.method_table(run),
-        arms=method.arms_table(run.info),
-        tasks=method.tasks_table(run.info),
-        min_tasks=MIN_TASKS,
-        detail_limit=DETAIL_LIMIT,
-    )
+    return environment.get_template(name)
+
+
+def _render(ledger: Ledger, charts_folder: str) -> str:
+    charts = [(chart.title, _Markup(quote(f"{charts_folder}/{chart.file}"))) for chart in charts_for(ledger)]
+    return template("benchmarks.md.j2").render(contents(ledger), charts=charts)
 
 
 def _table(table: Table) -> _Markup:
@@ -70,4 +53,5 @@ def _table(table: Table) -> _Markup:
         return _Markup("None.")
     header, *rows = ([escape_markdown(cell) for cell in row] for row in [table.header, *table.rows])
     rule = ["---:" if heading in table.numeric else "---" for heading in table.header]
-    return _Markup("\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows]))
+    more = f"\n\nAnd {table.more:,} more rows, which the run folder holds." if table.more else ""
+    return _Markup("\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows]) + more)

@@ -4,10 +4,10 @@ import json
 import re
 from datetime import UTC, datetime
 
-from reports.ledger import SELECTION_RULE
+from reports.ledger import SELECTION_RULES
 from reports.schema import Caps, ModelInfo, Prices, RunInfo
 from reports.tables import Run
-from reports.text import UNKNOWN, Table, plain, plural
+from reports.text import MOST_ROWS, UNKNOWN, Table, plain, plural
 
 _SETTINGS_LIMIT = 2000
 _COST_BASES = {
@@ -27,14 +27,20 @@ def method_table(run: Run) -> Table:
     info = run.info
     bases = sorted(run.attempts["cost_basis"].dropna().unique())
     lag = info.worst_loop_lag
+    plan = {"Selection rule": SELECTION_RULES[run.select]}
+    if info.source:
+        return Table(["Item", "Value"], [("Imported from", info.source), ("Plan", plan_line(info)), *plan.items()])
+    own = {arm.name: arm.model for arm in info.arms if arm.model}
     rows = {
         "Model": _model(info.model),
+        **{f"Model of {arm}": f"{_model(model)}; prices {_prices(model.prices)}" for arm, model in own.items()},
         "Models called": ", ".join(sorted(run.calls["model"].unique())) or "none recorded",
         "Prices": _prices(info.model.prices),
         "Cost basis": "; ".join(_COST_BASES.get(basis, basis) for basis in bases) or UNKNOWN,
         "Caps": _caps(info.caps),
-        "Plan": f"{plan_line(info)}; concurrency {info.concurrency}; seed {info.seed}",
-        "Selection rule": SELECTION_RULE,
+        "Plan": f"{plan_line(info)}; concurrency {info.concurrency}; seed {info.seed}"
+        + (f"; a failed attempt is retried {plural(info.retry_failed, 'time')}" if info.retry_failed else ""),
+        **plan,
         "Sandbox": info.sandbox,
         "Runtime": ", ".join(info.packages) or "no packages recorded",
         "Machine": info.machine,
@@ -58,10 +64,12 @@ def arms_table(info: RunInfo) -> Table:
 
 def tasks_table(info: RunInfo) -> Table:
     rows = [
-        [task.name, task.title, task.task_class, str(task.stages), _short(task.digest), _short(task.runtime)]
-        for task in info.tasks
+        [task.name, task.title, task.task_class, str(task.stages or ""), _short(task.digest), _short(task.runtime)]
+        for task in info.tasks[:MOST_ROWS]
     ]
-    return Table(["Task", "Title", "Class", "Stages", "Digest", "Runtime"], rows, ["Stages"])
+    return Table(
+        ["Task", "Title", "Class", "Stages", "Digest", "Runtime"], rows, ["Stages"], len(info.tasks) - len(rows)
+    )
 
 
 def _model(model: ModelInfo) -> str:

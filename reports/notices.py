@@ -18,10 +18,15 @@ def label(run: Run) -> str:
     model = run.info.model
     if run.simulated:
         return f"{model.kind.capitalize()} run: no live model ran; tokens and costs are simulated."
-    return f"Live run of {plain(model.name, 80)}."
+    if model.kind == "imported":
+        return "Imported figures: pcbench neither ran nor metered these attempts."
+    names = dict.fromkeys(run.info.model_of(arm).name for arm in run.arms)
+    return f"Live run of {plain(' and '.join(names), 120)}."
 
 
 def kind_notices(run: Run) -> list[Notice]:
+    if run.info.model.kind == "imported":
+        return [Notice(label(run), f"They come from {plain(run.info.source or 'a table', DETAIL_LIMIT)}.")]
     if not run.simulated:
         return [Notice(label(run), "Tokens are those that the provider reported for each call.")]
     authors = sorted({task.walkthrough_author for task in run.info.tasks if task.walkthrough_author})
@@ -56,6 +61,9 @@ def warnings(ledger: Ledger) -> list[Notice]:
         if run.info.stopped is not None:
             body += f" It stopped early: {plain(run.info.stopped, DETAIL_LIMIT)}"
         notices.append(Notice("This run is incomplete.", body.strip()))
+
+    if run.select == "best":
+        notices.append(Notice("The best attempt counts.", "That flatters an arm that was retried more often."))
 
     if errors := int((states == "error").sum()):
         body = f"{errors:,} of {plural(len(states), 'planned attempt')} ended in error with no result."

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 FORMAT_VERSION = 1
 
 Outcome = Literal["pass", "fail", "timeout", "limit", "error", "interrupted"]
+Selection = Literal["first", "best"]
 CostBasis = Literal["billed", "list_price", "simulated"]
 
 
@@ -23,19 +24,11 @@ class TaskInfo(Record):
     """The value of the tables' `task` column."""
     title: str
     task_class: str
-    stages: int
+    stages: int | None
     digest: str
     runtime: str
     """The digest of the task's root filesystem, or the id of its Docker image."""
     walkthrough_author: str | None
-
-
-class ArmInfo(Record):
-    name: str
-    """The value of the tables' `arm` column."""
-    description: str
-    version: str
-    settings: dict[str, Any]
 
 
 class Prices(Record):
@@ -47,14 +40,30 @@ class Prices(Record):
     output: float
     source: str
 
+    @property
+    def per_million(self) -> list[float]:
+        return [self.input, self.cache_read, self.cache_write, self.output]
+
 
 class ModelInfo(Record):
     name: str
-    kind: Literal["scripted", "manual", "live"]
+    kind: Literal["scripted", "manual", "live", "imported"]
     api: str
     base_url: str | None
     effort: str | None
     prices: Prices | None
+
+
+class ArmInfo(Record):
+    name: str
+    """The value of the tables' `arm` column."""
+    description: str
+    version: str
+    settings: dict[str, Any]
+    instructions: str = ""
+    """A digest of the fixed text that the arm sends: its prompts and tool descriptions."""
+    model: ModelInfo | None = None
+    """The live model that this arm called in place of the run's."""
 
 
 class Caps(Record):
@@ -75,16 +84,25 @@ class RunInfo(Record):
     tasks: list[TaskInfo]
     arms: list[ArmInfo]
     repeats: int
+    retry_failed: int = 0
     seed: int
     concurrency: int
     model: ModelInfo
     caps: Caps
+    source: str | None = None
+    """The name of the table that an imported run was read from."""
     sandbox: str
     machine: str
     packages: list[str]
     """The base runtime, as `name=version=build`."""
     worst_loop_lag: float | None = None
     """The longest that the harness's event loop was held up, which bounds its effect on one timing."""
+
+    def arm(self, name: str) -> ArmInfo:
+        return next(arm for arm in self.arms if arm.name == name)
+
+    def model_of(self, arm: str) -> ModelInfo:
+        return self.arm(arm).model or self.model
 
 
 class AttemptKey(Record):
@@ -93,7 +111,7 @@ class AttemptKey(Record):
     repeat: int
     """From 1."""
     attempt: int
-    """From 1; higher where an earlier one ended in `error`."""
+    """From 1; higher where an earlier one ended in `error`, or failed and was retried."""
 
 
 class AttemptRow(AttemptKey):
@@ -103,15 +121,15 @@ class AttemptRow(AttemptKey):
     edge_passed: bool | None
     progress: int | None
     """0 nothing runs, 1 it starts, 2 its output parses, 3 some main checks pass, 4 all do, 5 the edge check too."""
-    agent_seconds: float
-    wait_seconds: float
+    agent_seconds: float | None
+    wait_seconds: float | None
     """Spent on a provider's refusals and the waits after them; not part of `agent_seconds`."""
     cost_usd: float | None
     """None when the cost of any call is unknown."""
     known_cost_usd: float
     """The sum over the calls whose cost is known: a lower bound."""
     cost_basis: CostBasis | None
-    model_calls: int
+    model_calls: int | None
     input_tokens: int | None
     cache_read_tokens: int | None
     cache_write_tokens: int | None

@@ -4,10 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reports.bootstrap import Interval
+import pandas as pd
+
+from reports.bootstrap import Interval, smallest_detectable
+from reports.breakdown import class_table, money_table
 from reports.compare import Comparison, Difference, Scope
 from reports.ledger import Ledger, of_arm
-from reports.text import UNKNOWN, Table, change, count, dollars, plural, seconds, spend
+from reports.rates import exact_p, rate_interval
+from reports.text import UNKNOWN, Table, between, change, count, dollars, plural, seconds, spend
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Board:
     findings: list[str]
     all_attempts: Table
     both_pass: Table
+    money: Table
+    classes: Table
 
 
 def passes_table(ledger: Ledger) -> Table:
@@ -46,9 +52,23 @@ def passes_table(ledger: Ledger) -> Table:
     for arm in ledger.run.arms:
         slots = of_arm(ledger.counted, arm)
         failures = [count((slots["state"] == outcome).sum()) for outcome in ("fail", "timeout", "limit")]
-        rows.append([arm, strict_passes(ledger, arm), *failures, count((~slots["done"]).sum())])
-    header = ["Arm", "Strict passes", "Failed", "Timed out", "Hit a limit", "No result"]
+        rate = [] if ledger.run.simulated else [_rate(slots[slots["done"]])]
+        rows.append([arm, strict_passes(ledger, arm), *rate, *failures, count((~slots["done"]).sum())])
+    header = [
+        "Arm",
+        "Strict passes",
+        *["95% interval"] * (not ledger.run.simulated),
+        "Failed",
+        "Timed out",
+        "Hit a limit",
+        "No result",
+    ]
     return Table(header, rows, header[1:])
+
+
+def _rate(slots: pd.DataFrame) -> str:
+    interval = rate_interval(slots["passed"].groupby(level="task").mean().to_numpy("float64"))
+    return f"none: {interval}" if isinstance(interval, str) else f"{interval.low:.1%} to {interval.high:.1%}"
 
 
 def strict_passes(ledger: Ledger, arm: str) -> str:
@@ -70,16 +90,38 @@ def totals_table(ledger: Ledger) -> Table:
     return Table(["Measure", *arms], rows, arms)
 
 
-def make_board(comparison: Comparison, simulated: bool) -> Board:
+def make_board(ledger: Ledger, comparison: Comparison) -> Board:
+    simulated = ledger.run.simulated
     return Board(
         comparison,
-        findings(comparison, simulated),
+        _findings(comparison, simulated) + _sensitivity(comparison, simulated),
         _scope_table(comparison, comparison.all_attempts, simulated),
         _scope_table(comparison, comparison.both_pass, simulated),
+        money_table(ledger, comparison),
+        class_table(ledger, comparison),
     )
 
 
-def findings(comparison: Comparison, simulated: bool) -> list[str]:
+def _sensitivity(comparison: Comparison, simulated: bool) -> list[str]:
+    """The exact test of the pass rates, and how small a difference this run could have shown."""
+    passes, interval = comparison.passes, comparison.all_attempts.measures["cost_usd"].interval
+    lines = []
+    if passes.pairs and not simulated:
+        p = exact_p(passes.by_task)
+        lines.append(
+            f"{comparison.arm} passed {passes.arm:,}/{passes.pairs:,} against {passes.baseline:,}/{passes.pairs:,}: "
+            f"{passes.only_arm:,} passed only under {comparison.arm} and {passes.only_baseline:,} only under "
+            f"{comparison.baseline}. This shows {'a' if p < 0.05 else 'no'} difference (exact p = {p:.2g})."
+        )
+    if isinstance(interval, Interval) and interval.low < interval.high:
+        line = f"This run could have detected a saving of about {smallest_detectable(interval):.1%}, four times in five"
+        # Six tasks on one side and none on the other is the least that gives p under 0.05.
+        rate = f", and a difference in pass rate of 6 tasks in {len(passes.by_task):,} at best"
+        lines.append(f"{line}{'' if simulated else rate}.")
+    return lines
+
+
+def _findings(comparison: Comparison, simulated: bool) -> list[str]:
     """The comparison in a few sentences. Failures come first, because they change what a cost means."""
     arm, baseline, pairs = comparison.arm, comparison.baseline, comparison.all_attempts.pairs
     if not pairs:
@@ -87,8 +129,8 @@ def findings(comparison: Comparison, simulated: bool) -> list[str]:
     lines = []
     if comparison.both_pass.pairs < pairs:
         lines.append(
-            f"Of {plural(pairs, 'pair')}, {arm} failed {pairs - comparison.arm_passes:,} and {baseline} failed "
-            f"{pairs - comparison.baseline_passes:,}. Failing early is cheap, so a lower total need not be a saving."
+            f"Of {plural(pairs, 'pair')}, {arm} failed {pairs - comparison.passes.arm:,} and {baseline} failed "
+            f"{pairs - comparison.passes.baseline:,}. Failing early is cheap, so a lower total need not be a saving."
         )
         if simulated:
             lines[0] += " These failures say nothing of a live model's pass rate."
@@ -139,7 +181,7 @@ def _scope_table(comparison: Comparison, scope: Scope, simulated: bool) -> Table
         score = [count(each.wins), count(each.losses)] if each.pairs else ["", ""]
         rows.append([style.title, *totals, words, _interval(each.interval, style), *score, pairs])
         if name == "cost_usd" and scope is comparison.all_attempts and each.pairs:
-            rows.append(["Cost per pass", *_cost_per_pass(each), "", "", "", pairs])
+            rows.append(["Cost per solved task", *_cost_per_pass(each), "", "", "", pairs])
     return Table(header, rows if scope.pairs else [], [*names, "Wins", "Losses", "Pairs"])
 
 
@@ -168,7 +210,4 @@ def _caveat(difference: Difference) -> str:
 def _interval(interval: Interval | str, style: Style) -> str:
     if isinstance(interval, str):
         return interval and f"none: {interval}"
-    low, high = change(interval.low, style.less), change(interval.high, style.less)
-    if low == high:
-        return low
-    return f"{high} to {low}" if interval.high < 0 else f"{low} to {high}"
+    return between(interval.low, interval.high, style.less)

@@ -7,6 +7,7 @@ from reports.compare import compare_arms
 from reports.ledger import make_ledger
 from reports.tables import Run
 from reports.text import Table, plain
+from reports.verdict import judge_arm
 
 _COLUMNS = {"cost_usd": "Cost", "provider_tokens": "Tokens", "model_calls": "Calls", "recovery_calls": "Recovery"}
 
@@ -29,7 +30,8 @@ def closing_summary(run: Run) -> str:
     if len(rows) > 1 and not ledger.counted["done"].all():
         table.append("These totals include unpaired attempts, so they are not a comparison.")
 
-    findings = [[plain(line) for line in scoreboard.findings(each, run.simulated)] for each in compare_arms(ledger)]
+    verdicts = (judge_arm(run, comparison) for comparison in compare_arms(ledger))
+    findings = [[plain(verdict.lead), plain(verdict.body)] for verdict in verdicts]
     return "\n\n".join("\n".join(lines) for lines in [opening, table, *findings])
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reports.folder import INFO_FILE, RunFolderError, encodable, read_info, replacing
-from reports.schema import AttemptKey, AttemptRow, CallRow, CheckRow, Outcome, RunInfo
+from reports.schema import AttemptKey, AttemptRow, CallRow, CheckRow, Outcome, RunInfo, Selection
 
 KEY = list(AttemptKey.model_fields)
 
@@ -40,6 +40,8 @@ class Run:
     attempts: pd.DataFrame
     calls: pd.DataFrame
     checks: pd.DataFrame
+    select: Selection = "first"
+    """Which of several attempts counts."""
 
     @property
     def arms(self) -> list[str]:
@@ -49,7 +51,7 @@ class Run:
     @property
     def simulated(self) -> bool:
         """No live model ran, so the run says nothing of time or pass rate."""
-        return self.info.model.kind != "live"
+        return self.info.model.kind in ("scripted", "manual")
 
 
 def write_tables(
@@ -68,11 +70,11 @@ def write_tables(
             pq.write_table(table, stack.enter_context(replacing(folder / name)), write_page_checksum=True)
 
 
-def load_run(folder: Path) -> Run:
+def load_run(folder: Path, select: Selection = "first") -> Run:
     """Read a run folder, or raise `RunFolderError`."""
     info = read_info(folder)
     frames = {model: _read(folder / name, model) for model, name in _FILES.items()}
-    run = Run(info, frames[AttemptRow], frames[CallRow], frames[CheckRow])
+    run = Run(info, frames[AttemptRow], frames[CallRow], frames[CheckRow], select)
     _check_attempts(run, folder / _FILES[AttemptRow])
     return run
 
@@ -105,7 +107,7 @@ def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
             raise RunFolderError(f"{path} is damaged: it has no column {missing[0]}")
         frame: pd.DataFrame = table.select(schema.names).cast(schema).to_pandas(types_mapper=_PANDAS_TYPES.get)
     except FileNotFoundError:
-        raise RunFolderError(f"{path} is missing; if the run was cut short, resume it") from None
+        raise RunFolderError(f"{path} is missing; the run has not ended, or was killed") from None
     except PermissionError as error:
         raise RunFolderError(f"{path} cannot be read: {error.strerror}") from error
     except (OSError, ValueError, pa.ArrowException) as error:

@@ -10,6 +10,9 @@ UNKNOWN = "unknown"
 DETAIL_LIMIT = 300
 """The most characters shown of an error or a failed check; the tables hold the rest."""
 
+MOST_ROWS = 2000
+"""The longest table shown; GitHub renders no more than about this."""
+
 _MARKUP = re.compile(
     r"""[\\`*\[\]|~\#]
     | (?<![^\W_])_ | _(?![^\W_])    # an underscore inside a word is not emphasis
@@ -32,6 +35,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     numeric: Sequence[str] = ()
     """The headings of the columns that align right."""
+    more: int = 0
+    """Rows that there was no room for."""
 
 
 def plain(text: str, limit: int | None = None) -> str:
@@ -78,6 +83,12 @@ def change(saving: float, less: str = "less") -> str:
         return "the same"
     size = "under 0.1%" if abs(saving) < 0.0005 else f"{abs(saving):,.1%}"
     return f"{size} {less if saving > 0 else 'more'}"
+
+
+def between(low: float, high: float, less: str = "less") -> str:
+    """An interval of savings in words, the smaller size first if both ends are losses."""
+    ends = change(low, less), change(high, less)
+    return ends[0] if ends[0] == ends[1] else " to ".join(reversed(ends) if high < 0 else ends)
 
 
 def plural(number: int, noun: str) -> str:

@@ -73,7 +73,7 @@ async def attempt(sandbox, task, model=None, player=None, arm="vanilla", limits=
     ready = await ReadyTask.prepare(load_task(task), sandbox)
     [loaded] = load_arms([str(arm)])
     key = AttemptKey(task=task.name, arm=loaded.name, repeat=1, attempt=1)
-    async with Bench.open(model or simulated_model("scripted"), limits or caps()) as bench:
+    async with Bench.open({loaded.name: model or simulated_model("scripted")}, limits or caps()) as bench:
         return await Attempt(bench, ready, loaded, key, task.parent / f"attempt-{loaded.name}", player).run()
 
 

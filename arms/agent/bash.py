@@ -4,6 +4,7 @@ import asyncio
 import math
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,12 +35,14 @@ TOOL = Tool(
 
 
 class Bash(Extension):
-    def __init__(self, shell: Shell) -> None:
+    def __init__(self, shell: Shell, most_characters: int | None = None) -> None:
+        self._most = most_characters or MOST_CHARACTERS
         self._shell = shell
         self._scratch = tempfile.TemporaryDirectory(prefix="pcbench-")
 
     def tools(self) -> Sequence[AgentTool]:
-        return [AgentTool(TOOL, self._run)]
+        description = TOOL.description.replace(str(MOST_CHARACTERS), str(self._most))
+        return [AgentTool(replace(TOOL, description=description), self._run)]
 
     def close(self) -> None:
         self._scratch.cleanup()
@@ -56,7 +59,7 @@ class Bash(Extension):
             if ending := _ending(ended, timeout):
                 file.seek(max(file.tell() - 1, 0))
                 file.write(ending.encode() if file.read(1) in (b"", b"\n") else f"\n{ending}".encode())
-        text, whole = await asyncio.to_thread(head_and_tail, spool)
+        text, whole = await asyncio.to_thread(head_and_tail, spool, self._most)
         return Output(text or "(no output)", bool(ending), None if whole else spool)
 
 
@@ -67,19 +70,19 @@ def _ending(ended: Exit, timeout: float) -> str:
     return f"[killed: too much output]\n{status}".strip() if ended.killed_for else status
 
 
-def head_and_tail(path: Path) -> tuple[str, bool]:
+def head_and_tail(path: Path, most: int = MOST_CHARACTERS) -> tuple[str, bool]:
     """As much of a file as the model may see, and whether that is all of it. Memory does not grow with the file."""
     # Enough bytes for the limit in characters, whatever they are.
-    span, size = 4 * MOST_CHARACTERS, path.stat().st_size
+    span, size = 4 * most, path.stat().st_size
     with path.open("rb") as file:
         start = _decode(file.read(span))
-        if size <= span and len(start) <= MOST_CHARACTERS and start.removesuffix("\n").count("\n") < MOST_LINES:
+        if size <= span and len(start) <= most and start.removesuffix("\n").count("\n") < MOST_LINES:
             return start, True
         file.seek(max(size - span, 0))
         end = _decode(file.read())
         file.seek(0)
         ends = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
-    characters, lines = (MOST_CHARACTERS - MARKER_ROOM) // 2, MOST_LINES // 2 - 1
+    characters, lines = (most - MARKER_ROOM) // 2, MOST_LINES // 2 - 1
     head, tail = start[:characters].split("\n"), end[-characters:].split("\n")
     # Lines that the character limit cut in two go, unless they are all there is.
     head, tail = head[:-1][:lines] or head, (tail[1:] if any(tail[1:]) else tail)[-lines:]

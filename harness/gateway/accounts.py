@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.gateway.models import Model, Upstream
+from harness.gateway.sightings import SEEN_FILE, Sightings
 from prime_context.wire.records import Usage
 from reports.schema import AttemptKey, CallRow, Caps, CostBasis, Outcome
 
@@ -37,7 +38,7 @@ class Budget:
 class Account:
     """One attempt's calls. Its journal has a line before each is forwarded and another when it ends."""
 
-    def __init__(self, key: AttemptKey, model: Model, upstream: Upstream, budget: Budget, journal: Path) -> None:
+    def __init__(self, key: AttemptKey, model: Model, upstream: Upstream, budget: Budget, folder: Path) -> None:
         self.token = secrets.token_urlsafe(24)
         # Digits, because they come to the same number of tokens whatever they are.
         self.mark = f"{secrets.randbelow(10**12):012d}"
@@ -47,12 +48,13 @@ class Account:
         self.spent = 0.0
         self.stop: Stop | None = None
         self.closed = False
+        self.sightings = Sightings(folder / SEEN_FILE)
         self.in_flight: set[asyncio.Task[Any]] = set()
         self.waited = 0.0
         """Seconds lost to the provider's faults and rate limits, counted as soon as they are certain."""
         self._key = key
         self._budget = budget
-        self._journal = journal
+        self._journal = folder / "calls.jsonl"
         self._tokens = 0
         self._tries = 0
 

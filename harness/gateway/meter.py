@@ -65,12 +65,14 @@ class Gateway:
             return refuse(402, "billing_error", stop.reason)
         try:
             body = _prepare(json.loads(raw), api, account)
+            messages = APIS[api].read_request(body).messages
         except MALFORMED as error:
             return refuse(400, "invalid_request_error", f"the gateway cannot forward this request: {error}")
-        task = asyncio.create_task(Call(self._session, account, api, body, request.headers).forward())
-        account.in_flight.add(task)
-        task.add_done_callback(account.in_flight.discard)
         try:
+            account.sightings.note(messages, len(account.calls) + 1)
+            task = asyncio.create_task(Call(self._session, account, api, body, request.headers).forward())
+            account.in_flight.add(task)
+            task.add_done_callback(account.in_flight.discard)
             answer = await asyncio.shield(task)
         except OSError as error:
             account.stop = Stop("error", f"cannot write the call journal: {error}")

@@ -31,6 +31,17 @@ class Upstream:
 
 
 @dataclass(frozen=True)
+class ModelChoice:
+    """`--model` and its companions, as typed."""
+
+    reference: str
+    base_url: str | None
+    api: ApiName | None
+    effort: str
+    price: str | None
+
+
+@dataclass(frozen=True)
 class Model:
     kind: Literal["scripted", "manual", "live"]
     provider: str
@@ -41,6 +52,10 @@ class Model:
     window: int
     upstream: Upstream | None = None
     """None for the models that the harness serves itself."""
+
+    @property
+    def at_its_provider(self) -> bool:
+        return self.upstream is not None and self.upstream.url == PROVIDERS.get(self.provider, ("",))[0]
 
     @property
     def info(self) -> ModelInfo:
@@ -59,9 +74,8 @@ def simulated_model(kind: Literal["scripted", "manual"], api: ApiName = "chat", 
     return Model(kind, "pcbench", kind, api, None, prices, SIMULATED_PRICES.window or DEFAULT_WINDOW)
 
 
-def choose_model(
-    reference: str, base_url: str | None, api: ApiName | None, effort: str, price: str | None, date: datetime
-) -> Model:
+def choose_model(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
+    reference, base_url, api, price = choice.reference, choice.base_url, choice.api, choice.price
     if reference == "scripted" or reference == "manual":
         if base_url:
             raise BadInput(f"--base-url needs a live --model PROVIDER/MODEL; the {reference} model calls no provider")
@@ -78,8 +92,8 @@ def choose_model(
     except LookupError:
         listed = window = None
     prices = GivenPrices.parse(price) if price else listed
-    upstream = Upstream(_checked_url(base_url or usual_url), _key(provider))
-    wanted = None if effort == "default" else effort
+    upstream = Upstream(_checked_url(base_url or usual_url), _key(provider) if with_key else "")
+    wanted = None if choice.effort == "default" else choice.effort
     return Model("live", provider, name, api or usual_api, wanted, prices, window or DEFAULT_WINDOW, upstream)
 
 
@@ -90,9 +104,9 @@ def _checked_url(text: str) -> str:
     except ValueError:
         valid = False
     if not valid:
-        raise BadInput("--base-url must be an http or https URL, such as http://127.0.0.1:8080/v1")
+        raise BadInput("a base URL must be an http or https URL, such as http://127.0.0.1:8080/v1")
     if url.username or url.password or url.query or url.fragment:
-        raise BadInput("--base-url is stored with the run, so it cannot hold a password or query; use the key variable")
+        raise BadInput("a base URL is stored with the run, so it cannot hold a password or query; use the key variable")
     # Anthropic's clients are given the bare host.
     return url._replace(path=url.path.rstrip("/") or "/v1").geturl()
 

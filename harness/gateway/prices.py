@@ -39,7 +39,7 @@ class GivenPrices:
 
     def cost(self, usage: Usage) -> float:
         counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
-        rates = (self.rates.input, self.rates.cache_read, self.rates.cache_write, self.rates.output)
+        rates = self.rates.per_million
         return float(sum(count * Decimal(str(rate)) for count, rate in zip(counts, rates, strict=True)) / MILLION)
 
 

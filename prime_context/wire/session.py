@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from prime_context.wire.content import WireError, arguments_object, text_of
@@ -9,6 +10,13 @@ from prime_context.wire.records import Assistant, Json, Message, Reply, ToolCall
 
 VERSION = 3
 API_NAMES = {"chat": "openai-completions", "responses": "openai-responses", "messages": "anthropic-messages"}
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """A compaction."""
+
+    text: str
 
 
 def _text(text: str) -> list[Json]:
@@ -41,13 +49,17 @@ def write_reply(reply: Reply, api: str, provider: str, model: str) -> Json:
     return message
 
 
-def read_messages(path: Path) -> Iterator[Message]:
-    """What the user, the model and the tools said, in the order of the file."""
+def read_messages(path: Path) -> Iterator[Message | Summary]:
+    """What the user, the model and the tools said, and the summaries of it, in the order of the file."""
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             try:
                 entry = json.loads(line)
-                message = _read_message(entry["message"]) if entry["type"] == "message" else None
+                message: Message | Summary | None = None
+                if entry["type"] == "message":
+                    message = _read_message(entry["message"])
+                elif entry["type"] == "compaction":
+                    message = Summary(entry["summary"])
             except (ValueError, KeyError, TypeError) as error:
                 raise WireError(f"{path}:{number}: not a transcript entry") from error
             if message:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reports.compare import as_json
+from reports.json_report import as_json
 from tests.reports.runs import attempt, pair, saved
 
 
@@ -37,7 +37,7 @@ def test_the_first_attempt_without_a_fault_counts_and_all_are_charged(tmp_path):
 def test_a_cheap_failure_counts_and_wins_nothing(tmp_path, outcome):
     attempts = [attempt("a", "vanilla", 2), attempt("a", "context", 0.5, outcome), attempt("a", "context", attempt=2)]
     result = comparison(saved(tmp_path, attempts))
-    assert result["passes"] == {"baseline": 1, "arm": 0}
+    assert result["passes"] == {"baseline": 1, "arm": 0, "only_baseline": 1, "only_arm": 0, "p": 1}
     assert (result["pairs"], result["cost_usd"]) == (0, measure(None, None, None, 0))
     assert result["all_attempts"]["cost_usd"] == measure(2, 1.5, 0.25, 0)
 
@@ -45,7 +45,7 @@ def test_a_cheap_failure_counts_and_wins_nothing(tmp_path, outcome):
 def test_a_pair_with_one_side_is_left_out(tmp_path):
     lone = [attempt("b", "vanilla", 9), attempt("b", "context", 1, "error"), attempt("c", "vanilla", 9)]
     result = comparison(saved(tmp_path, [*pair("a", 2, 1), *lone]))
-    assert result["passes"] == {"baseline": 1, "arm": 1}
+    assert result["passes"] == {"baseline": 1, "arm": 1, "only_baseline": 0, "only_arm": 0, "p": 1}
     assert result["all_attempts"]["cost_usd"] == result["cost_usd"] == measure(2, 1, 0.5, 1)
 
 

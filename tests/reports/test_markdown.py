@@ -32,10 +32,10 @@ def test_an_interval_across_zero_shows_no_difference(tmp_path):
 def test_failing_early_does_not_flatter(tmp_path):
     attempts = [*pair("a", 1, 1.1), attempt("b", "vanilla", 1), attempt("b", "context", 0.1, "fail")]
     board = section(render(saved(tmp_path, attempts)), "Scoreboard")
-    assert "| context | 1 of 2 | 1 | 0 | 0 | 0 |" in board
+    assert "| context | 1 of 2 | none: fewer than 10 tasks | 1 | 0 | 0 | 0 |" in board
     assert board.index("context failed 1 and vanilla failed 0") < board.index("40.0% less")
     assert "| $2.0000 | $1.2000 | costs 40.0% less, but failed 1 | none: fewer than 10 tasks | 0 | 1 | 2 |" in board
-    assert "| Cost per pass | $1.0000 | $1.2000 | costs 20.0% more |" in board
+    assert "| Cost per solved task | $1.0000 | $1.2000 | costs 20.0% more |" in board
     assert "Where both passed (1 pair), context costs 10.0% more than vanilla" in board
 
 

@@ -12,8 +12,9 @@ def test_a_scripted_run(tmp_path):
         "vanilla  1 of 1  $10.0000   1,000      2         0",
         "context  1 of 1  $10.3100   1,000      2         1",
         "",
-        "Over all attempts (1 pair), context costs 3.1% more than vanilla (no interval: fewer than 10 tasks).",
-        "Where both passed (1 pair), context costs 3.1% more than vanilla (no interval: fewer than 10 tasks).",
+        "No verdict on context.",
+        "Over all attempts its cost is 3.1% more, and it passed 1 of 1 against 1. "
+        "There is no interval: fewer than 10 tasks.",
     ]
 
 
@@ -21,7 +22,7 @@ def test_an_incomplete_live_run_with_unknown_cost(tmp_path):
     text = closing_summary(saved(tmp_path, [*pair("a", 1, None), attempt("b", "vanilla")]))
     assert "This run is incomplete. No result yet for 1 of 4 planned attempts." in text
     assert "not a comparison" in text
-    assert "Over all attempts (1 pair), cost is unknown." in text
+    assert "Its cost is unknown" in text
     assert "20.0 s" in text
     assert "$0.0000" not in text
 

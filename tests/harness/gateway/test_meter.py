@@ -123,7 +123,7 @@ async def test_a_token_buys_one_model_for_one_attempt_and_marks_its_prompt(tmp_p
     key = AttemptKey(task="t", arm="a", repeat=1, attempt=1)
     async with (
         provider(lambda body: DONE) as served,
-        Bench.open(live_model(served), caps()) as bench,
+        Bench.open({"a": live_model(served)}, caps()) as bench,
         aiohttp.ClientSession(bench.gateway.url) as client,
     ):
 
@@ -133,7 +133,7 @@ async def test_a_token_buys_one_model_for_one_attempt_and_marks_its_prompt(tmp_p
                 return response.status
 
         for _ in range(2):
-            account = Account(key, bench.model, bench.model.upstream, bench.budget, tmp_path / "calls.jsonl")
+            account = Account(key, bench.models["a"], bench.models["a"].upstream, bench.budget, tmp_path)
             async with bench.gateway.admit(account):
                 assert [await status(account.token), await status(account.token, model="dearer")] == [200, 400]
             assert [await status(account.token), await status(KEY)] == [401, 401]

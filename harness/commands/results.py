@@ -1,0 +1,119 @@
+"""The commands that read a run folder, or make one from a table: report, compare, view, import and export."""
+
+import json
+import sys
+import webbrowser
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.run_folder import REPORT, VIEW, claim, refuse_used
+from harness.terminal import plain
+from reports.folder import encodable, replacing, write_info
+from reports.schema import AttemptKey, Selection
+from reports.tables import KEY, load_run, write_tables
+
+
+def report(folder: Path, output: Path | None, select: Selection, as_data: bool, check: bool) -> bool:
+    """Returns False if `check` finds the report out of date."""
+    from reports.json_report import as_json
+
+    if as_data and (check or output):
+        raise BadInput("--json prints to standard output; it does not go with -o or --check")
+    run, path = load_run(folder, select), _output(output or folder / REPORT, ".md")
+    if as_data:
+        print(json.dumps(as_json(run), indent=2))
+        return True
+
+    from reports.markdown import render, write_report
+
+    if check:
+        current = path.is_file() and path.read_text("utf-8", "replace") == render(run, f"{path.stem}-charts")
+        print(plain(f"{path} {'matches' if current else 'differs from'} the run in {folder}"))
+        return current
+    write_report(run, path)
+    print(plain(f"Wrote {path}"))
+    return True
+
+
+def compare(
+    base: Path, new: Path, arm: str, cost: float | None, passes: float, time: float | None, as_data: bool
+) -> str:
+    """Margins are in percent. Returns the gate's answer."""
+    from reports.gate import Margins, compare_runs
+    from reports.gate_report import gate_json, gate_markdown
+
+    if not all(0 <= margin < float("inf") for margin in (cost, passes, time) if margin is not None):
+        raise BadInput("a margin is a number of 0 or more, such as 20")
+    runs = load_run(base), load_run(new)
+    if time is not None and runs[1].simulated:
+        raise BadInput("--max-time-increase needs live runs; a scripted run says nothing of speed")
+    margins = Margins(None if cost is None else cost / 100, passes / 100, None if time is None else time / 100)
+    gate = compare_runs(*runs, arm, margins)
+    print(json.dumps(gate_json(gate), indent=2) if as_data else gate_markdown(gate).rstrip())
+    return gate.answer
+
+
+def view(folder: Path, output: Path | None, select: Selection, launch: bool) -> None:
+    from harness.conversations import attempt_folder, read_turns
+    from reports.viewer import render_html
+
+    run, path = load_run(folder, select), _output(output or folder / VIEW, ".html")
+    with replacing(path) as file:
+        for piece in render_html(
+            run, lambda key: read_turns(found) if (found := attempt_folder(folder, key)) else None
+        ):
+            file.write(encodable(piece).encode())
+    print(plain(f"Wrote {path}"), flush=True)
+    if launch:
+        webbrowser.open(path.resolve().as_uri())
+
+
+def import_table(table: Path, folder: Path, baseline: str | None) -> None:
+    from reports.exchange import import_csv
+    from reports.markdown import write_report
+    from reports.summary import closing_summary
+
+    refuse_used(folder)
+    info, attempts = import_csv(table, baseline)
+    claim(folder)
+    write_tables(folder, attempts, [], [])
+    write_info(folder, info)
+    run = load_run(folder)
+    write_report(run, folder / REPORT)
+    print(f"{closing_summary(run)}\n\n{plain(f'Report: {folder / REPORT}')}")
+
+
+def export_csv(folder: Path, output: Path | None) -> None:
+    from reports import exchange
+
+    text = exchange.export_csv(load_run(folder))
+    if output is None:
+        sys.stdout.buffer.write(text.encode())
+        return
+    with replacing(_output(output, ".csv")) as file:
+        # The byte-order mark tells Excel that this is UTF-8.
+        file.write(text.encode("utf-8-sig"))
+    print(plain(f"Wrote {output}"))
+
+
+def export_atif(folder: Path, output: Path | None) -> None:
+    from harness.conversations import attempt_folder, read_turns
+    from harness.records import load_result
+    from reports.atif import trajectory
+
+    run, target, written = load_run(folder), output or folder / "atif", 0
+    for key in run.attempts[KEY].to_dict("records"):
+        if (found := attempt_folder(folder, AttemptKey.model_validate(key))) and (turns := read_turns(found)):
+            with replacing(target / f"{found.name}.json") as file:
+                file.write(json.dumps(trajectory(run.info, load_result(found).attempt, turns), indent=1).encode())
+            written += 1
+    if not written:
+        raise BadInput(f"{folder} has no transcripts, which ATIF needs; use --format csv")
+    print(plain(f"Wrote {written} of {len(run.attempts)} attempts to {target}"))
+
+
+def _output(path: Path, suffix: str) -> Path:
+    """The suffix keeps a slip of the hand from overwriting a run's own files."""
+    if path.suffix.lower() != suffix:
+        raise BadInput(f"-o takes a file that ends in {suffix}, not {path}")
+    return path

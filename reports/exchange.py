@@ -1,0 +1,148 @@
+"""Attempts as a CSV table, in and out."""
+
+import re
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, get_args
+
+from reports.folder import RunFolderError
+from reports.ledger import BUCKETS
+from reports.schema import ArmInfo, AttemptRow, Caps, CostBasis, ModelInfo, Outcome, RunInfo, TaskInfo
+from reports.spreadsheet import FORMULA, Numbers, Row, read_rows
+from reports.tables import Run
+
+COLUMNS = [
+    *("task", "title", "pressure", "arm", "attempt", "main_passed", "main_total", "edge_passed"),
+    *("agent_seconds", "cost_usd", "model_calls", "provider_tokens", "error"),
+]
+EXTRA_COLUMNS = ["repeat", "outcome", "cost_basis", *BUCKETS]
+"""Written on export, and read on import if they are there."""
+_COUNTS = ["attempt", "repeat", "main_passed", "main_total", "model_calls", "provider_tokens", *BUCKETS]
+_REALS = ["agent_seconds", "cost_usd"]
+_TRUE, _FALSE = {"true", "yes", "y", "1", "wahr", "vrai"}, {"false", "no", "n", "0", "falsch", "faux"}
+MOST_PLANNED = 5_000_000
+
+
+def export_csv(run: Run) -> str:
+    tasks = {task.name: task for task in run.info.tasks}
+    table = run.attempts.assign(
+        title=[tasks[name].title for name in run.attempts["task"]],
+        pressure=[tasks[name].task_class for name in run.attempts["task"]],
+        edge_passed=run.attempts["edge_passed"].map({True: "true", False: "false"}),
+    )[COLUMNS + EXTRA_COLUMNS]
+    for column in ("task", "title", "pressure", "arm", "error"):
+        table[column] = [
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA) else cell for cell in table[column]
+        ]
+    # With CRLF as the line end, a lone carriage return in a cell is quoted too.
+    return table.to_csv(index=False, lineterminator="\r\n")
+
+
+def import_csv(path: Path, baseline: str | None) -> tuple[RunInfo, list[AttemptRow]]:
+    """Raises `RunFolderError` with the line and value at fault."""
+    rows = read_rows(path, [column for column in COLUMNS if column not in ("title", "pressure")])
+    if not rows:
+        raise RunFolderError(f"{path} has no attempts")
+    numbers = Numbers(rows, _REALS + _COUNTS, _COUNTS)
+    attempts: dict[tuple[str, str, int, int], AttemptRow] = {}
+    tasks: dict[str, TaskInfo] = {}
+    for row in rows:
+        task = tasks.get(row.text("task").casefold()) or tasks.setdefault(row.text("task").casefold(), _task(row))
+        attempt = _attempt(row, task.name, numbers)
+        if attempts.setdefault((attempt.task, attempt.arm, attempt.repeat, attempt.attempt), attempt) is not attempt:
+            raise row.error("attempt", f"a second time for task {attempt.task} under {attempt.arm}")
+
+    arms = list(dict.fromkeys(attempt.arm for attempt in attempts.values()))
+    # Not simply the first, which sorting the sheet would change.
+    first = (baseline or "vanilla").lower()
+    if first not in arms and (baseline or len(arms) > 1):
+        raise RunFolderError(f"{path} has no arm {first}; give --baseline one of {', '.join(arms)}")
+    repeats = max(attempt.repeat for attempt in attempts.values())
+    if len(tasks) * len(arms) * repeats > MOST_PLANNED:
+        raise RunFolderError(f"{path} implies a plan of over {MOST_PLANNED:,} attempts; check its arms and repeats")
+    # A scripted run stays labelled as one on its way through a spreadsheet.
+    simulated = any(attempt.cost_basis == "simulated" for attempt in attempts.values())
+    info = RunInfo(
+        pcbench_version=version("pcbench"),
+        started=datetime.now(UTC),
+        tasks=sorted(tasks.values(), key=lambda task: re.sub(r"\d+", lambda digits: digits[0].zfill(20), task.name)),
+        arms=[
+            ArmInfo(name=arm, description="", version="", settings={})
+            for arm in sorted(arms, key=lambda arm: (arm != first, arm))
+        ],
+        repeats=repeats,
+        seed=0,
+        concurrency=0,
+        model=ModelInfo(
+            name="unknown",
+            kind="scripted" if simulated else "imported",
+            api="",
+            base_url=None,
+            effort=None,
+            prices=None,
+        ),
+        caps=Caps(attempt_usd=None, run_usd=None, attempt_tokens=None),
+        source=path.name,
+        sandbox="",
+        machine="",
+        packages=[],
+    )
+    return info, list(attempts.values())
+
+
+def _task(row: Row) -> TaskInfo:
+    return TaskInfo(
+        name=row.text("task"),
+        title=row.text("title"),
+        task_class=row.text("pressure").upper(),
+        stages=None,
+        digest="",
+        runtime="",
+        walkthrough_author=None,
+    )
+
+
+def _choice(row: Row, column: str, choices: tuple[str, ...]) -> Any:
+    if (word := row.text(column).lower()) and word not in choices:
+        raise row.error(column, f"not one of {', '.join(choices)}")
+    return word or None
+
+
+def _attempt(row: Row, task: str, numbers: Numbers) -> AttemptRow:
+    counts: dict[str, Any] = {column: numbers.whole(row, column) for column in _COUNTS}
+    counts["repeat"] = counts["repeat"] if row.text("repeat") else 1
+    for column, value in {
+        "task": task,
+        "arm": row.text("arm"),
+        **{n: counts[n] for n in ("attempt", "repeat")},
+    }.items():
+        if not value:
+            raise row.error(column, "but every row needs one, and attempts and repeats count from 1")
+    edge = _choice(row, "edge_passed", (*sorted(_TRUE), *sorted(_FALSE)))
+    # Spreadsheets and data frames have their own spellings of nothing, and these would each lose an attempt.
+    if row.text("error").lower() in ("-", "na", "n/a", "#n/a", "nan", "none", "null", "0", "false"):
+        raise row.error("error", "which may mean no error; leave the cell empty if so")
+    outcome: Any = _choice(row, "outcome", get_args(Outcome)) or ("error" if row.text("error") else None)
+    if outcome is None:
+        for column in ("main_passed", "main_total", "edge_passed"):
+            if not row.text(column):
+                raise row.error(column, "but a row with no error needs it")
+        outcome = "pass" if counts["main_passed"] == counts["main_total"] and edge in _TRUE else "fail"
+    if (counts["main_passed"] or 0) > (counts["main_total"] or 0):
+        raise row.error("main_passed", "which is more than main_total")
+    cost = numbers.real(row, "cost_usd")
+    return AttemptRow(
+        task=task,
+        arm=row.text("arm").lower(),
+        outcome=outcome,
+        edge_passed=None if edge is None else edge in _TRUE,
+        progress=None,
+        agent_seconds=numbers.real(row, "agent_seconds"),
+        wait_seconds=None,
+        cost_usd=cost,
+        known_cost_usd=cost or 0.0,
+        cost_basis=_choice(row, "cost_basis", get_args(CostBasis)),
+        error=row.text("error") or None,
+        **counts,
+    )

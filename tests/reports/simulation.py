@@ -1,0 +1,52 @@
+"""How the intervals and the gate behave on seeded, made-up live runs: `python -m tests.reports.simulation`."""
+
+from collections import Counter
+
+import numpy as np
+
+from reports.bootstrap import saving_interval
+from reports.gate import LIVE_COST_MARGIN, decline, growth, overall
+from reports.verdict import PASS_MARGIN
+
+TASKS = 30
+# Standard deviations of log cost, close to those of examples/prime-context-9.2.0.csv: between tasks, and between
+# attempts at one task.
+TASK_SPREAD, ATTEMPT_SPREAD = 0.7, 0.18
+
+
+def costs(rng, ratio, repeats):
+    """Each task's mean cost on two sides."""
+    sizes = rng.lognormal(0, TASK_SPREAD, TASKS)
+    base, new = sizes * rng.lognormal(0, ATTEMPT_SPREAD, (2, repeats, TASKS)).mean(axis=1)
+    return base, new * ratio
+
+
+def coverage(runs, ratio=0.7):
+    rng = np.random.default_rng(1)
+    intervals = (saving_interval(*costs(rng, ratio, 1)) for _ in range(runs))
+    return sum(interval.low <= 1 - ratio <= interval.high for interval in intervals) / runs
+
+
+def answers(runs, ratio=1.0, repeats=1, pass_rates=(0.97, 0.97)):
+    """The share of runs in which the gate gives each answer."""
+    rng, counts = np.random.default_rng(2), Counter()
+    for _ in range(runs):
+        shares = [rng.binomial(repeats, rate, TASKS) / repeats for rate in pass_rates]
+        counts[
+            overall([growth("cost", *costs(rng, ratio, repeats), LIVE_COST_MARGIN), decline(*shares, PASS_MARGIN)])
+        ] += 1
+    return {answer: counts[answer] / runs for answer in ("ok", "inconclusive", "regression")}
+
+
+if __name__ == "__main__":
+    print(f"Coverage of the 95% interval: {coverage(2000):.1%}\n")
+    cases = {
+        "None; 97% pass": {},
+        "None; 90% pass": {"pass_rates": (0.9, 0.9)},
+        "Cost up 20%": {"ratio": 1.2},
+        "Cost up 40%": {"ratio": 1.4},
+        "Passes fall from 97% to 67%": {"pass_rates": (0.97, 0.67)},
+    }
+    for name, case in cases.items():
+        cells = [f"{share:.0%}" for repeats in (1, 3) for share in answers(1000, repeats=repeats, **case).values()]
+        print(f"| {name} | {' | '.join(cells)} |")

@@ -1,0 +1,100 @@
+import csv
+import io
+import re
+from pathlib import Path
+
+import pytest
+
+from reports.exchange import export_csv, import_csv
+from reports.folder import RunFolderError, write_info
+from reports.json_report import as_json
+from reports.markdown import render
+from reports.tables import load_run, write_tables
+from tests.reports.runs import attempt, saved
+
+PUBLISHED = Path(__file__).parents[2] / "examples/prime-context-9.2.0.csv"
+TEXT = PUBLISHED.read_text()
+HEADER, FIRST, *_ = TEXT.splitlines()
+
+
+def imported(folder, table, select="first"):
+    info, attempts = import_csv(table, None)
+    write_info(folder, info)
+    write_tables(folder, attempts, [], [])
+    return load_run(folder, select)
+
+
+def test_the_published_figures_come_out(tmp_path):
+    run = imported(tmp_path, PUBLISHED, "best")
+    [best] = as_json(run)["comparisons"]
+    savings = [round(100 * best[name]["saving"], 2) for name in ("agent_seconds", "cost_usd", "provider_tokens")]
+    assert (best["pairs"], savings, best["cost_usd"]["wins"]) == (29, [19.65, 29.39, 39.51], 29)
+    assert [round(100 * best["cost_usd"][end]) for end in ("low", "high")] == [22, 36]
+    assert re.search(r"passed 30/30 against 29/30.*shows no difference", render(run))
+    assert "pcbench neither ran nor metered" in render(run)[:100]
+    [first] = as_json(load_run(tmp_path))["comparisons"]
+    assert (first["pairs"], round(100 * first["cost_usd"]["saving"], 2), first["cost_usd"]["wins"]) == (29, 28.12, 27)
+    assert list(run.attempts["outcome"][run.attempts["error"].notna()]) == ["error"]
+
+
+GERMAN = TEXT.replace(",", ";").replace(".", ",")
+SAVED_AS = {
+    "semicolons and decimal commas": GERMAN,
+    "thousands": re.sub(r";(\d{4,});", lambda found: f";{int(found[1]):,};".replace(",", "."), GERMAN),
+    "quoted decimal commas": re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', TEXT),
+    "dollars": re.sub(r",(\d\.\d{6}),", r",$\1,", TEXT),
+    "tabs": TEXT.replace(",", "\t"),
+    "byte-order mark and CRLF": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "letter case": TEXT.replace(HEADER, HEADER.replace("_", " ").title())
+    .replace("true", "TRUE")
+    .replace("van", "Van", 3),
+    "empty rows": TEXT.replace("\n", "\n,,,,\n\n"),
+    "a title": "Results, December\n\n" + TEXT,
+    "sorted": "\n".join([HEADER, *sorted(TEXT.splitlines()[1:])]),
+}
+
+
+@pytest.mark.parametrize("text", SAVED_AS.values(), ids=SAVED_AS)
+def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    (info, attempts), (clean_info, clean) = import_csv(tmp_path / "t.csv", None), import_csv(PUBLISHED, None)
+    assert set(attempts) == set(clean)
+    assert (info.tasks, info.arms) == (clean_info.tasks, clean_info.arms)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TEXT.replace("cost_usd", "cost"), "no column cost_usd"),
+        (HEADER, "no attempts"),
+        (TEXT.replace("0.191352", "-0.19"), "line 2: cost_usd is '-0.19', not a number"),
+        (TEXT.replace("0.151272", '"0,151272"'), "line 3: cost_usd is '0,151272'.*like the others"),
+        (TEXT.replace("0.151272", "0,151272"), "line 3: 14 cells under 13 headings"),
+        (f"{HEADER}\n1,T,N,vanilla,1,5,5,true,88.628,1,6,9,", "line 2: agent_seconds is '88.628', which could be"),
+        (f"{TEXT}{FIRST}", "a second time for task 1 under vanilla"),
+        (f"{TEXT}Total,,,,,,,,1.5,2.5,3,4,", "line 66: arm is ''"),
+        (TEXT.replace("true", "maybe", 1), "edge_passed is 'maybe'"),
+        (TEXT.replace("36634,", "36634,N/A"), "may mean no error"),
+        (TEXT.replace("vanilla", "old"), "give --baseline one of old, context"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_doubtful_table_gets_a_message_that_names_the_cause(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(RunFolderError, match=message):
+        import_csv(tmp_path / "t.csv", None)
+
+
+def test_an_export_runs_no_formula_and_comes_back_still_labelled_as_scripted(tmp_path):
+    rows = [
+        attempt("=cmd|' /C calc'!A0", "vanilla", cost_basis="simulated"),
+        attempt("'quoted", "context", None, "timeout", error='@SUM(A1),"x"\nmore', cost_basis="simulated"),
+    ]
+    run = saved(tmp_path / "run", rows, kind="scripted")
+    text = export_csv(run)
+    assert not [cell for row in csv.reader(io.StringIO(text)) for cell in row if cell.startswith(tuple("=+-@"))]
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    again = imported(tmp_path / "again", tmp_path / "t.csv")
+    kept = run.attempts.columns.drop(["progress", "wait_seconds"])
+    assert again.attempts[kept].equals(run.attempts[kept])
+    assert "no live model ran" in render(again)[:100]

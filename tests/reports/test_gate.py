@@ -1,0 +1,94 @@
+import pytest
+
+from reports.folder import RunFolderError
+from reports.gate import Margins, compare_runs
+from reports.gate_report import gate_json, gate_markdown
+from tests.reports.runs import attempt, info, saved
+
+TASKS = [f"t{n}" for n in range(30)]
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def gate(new, kind="live", margins=None, **changes):
+        base = saved(tmp_path / "base", rows(), kind=kind)
+        return compare_runs(base, saved(tmp_path / "new", new, kind=kind, **changes), "context", margins or Margins())
+
+    return gate
+
+
+def rows(ratio=1.0, noise=0.0, failures=0, outcome="fail", **changes):
+    return [
+        attempt(
+            task,
+            "context",
+            ratio * (1 + n / 10) * (1 + noise * (-1) ** n),
+            outcome if n < failures else "pass",
+            **changes,
+        )
+        for n, task in enumerate(TASKS)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("new", "kind", "answer"),
+    [
+        (rows(1.05, 0.2), "live", "ok"),
+        (rows(1.17, 0.2), "live", "inconclusive"),
+        (rows(1.4, 0.2), "live", "regression"),
+        (rows(failures=1), "live", "ok"),
+        (rows(failures=3), "live", "inconclusive"),
+        (rows(0.5, failures=8), "live", "regression"),
+        (rows(failures=3, outcome="error"), "live", "ok"),
+        (rows(failures=4, outcome="error"), "live", "inconclusive"),
+        (rows()[:9], "live", "inconclusive"),
+        (rows(1.019), "scripted", "ok"),
+        (rows(1.021), "scripted", "regression"),
+        (rows(0.5, failures=1), "scripted", "regression"),
+        (rows(failures=1, outcome="error"), "scripted", "inconclusive"),
+        (rows()[:1], "scripted", "ok"),
+    ],
+)
+def test_the_answer(gate, new, kind, answer):
+    result = gate(new, kind)
+    assert gate_json(result)["result"] == answer
+    assert ("no live model ran" in gate_markdown(result)) == (kind == "scripted")
+
+
+def test_time_is_opt_in_and_margins_can_be_set(gate):
+    slow = rows(1.1, agent_seconds=20)
+    assert gate(slow).answer == "ok"
+    assert gate(slow, margins=Margins(time=0.5)).answer == "regression"
+    assert gate(slow, margins=Margins(cost=0.05)).answer == "regression"
+
+
+def test_runs_with_other_numbers_of_repeats_are_paired_by_task(gate):
+    result = gate(rows() + rows(repeat=2) + rows(repeat=3), repeats=3)
+    assert (result.answer, result.measures[1].worse) == ("ok", pytest.approx(0))
+
+
+def test_a_change_of_prices_is_no_change_of_cost(gate):
+    model = info().model
+    dearer = model.model_copy(update={"prices": model.prices.model_copy(update={"output": 300.0})})
+    result = gate(rows(5), model=dearer)
+    assert (result.answer, result.measures[1].new) == ("ok", pytest.approx(30 * 0.014475))
+    assert "costed at the base run's" in gate_markdown(result)
+
+
+def test_changed_tasks_are_listed_as_text_and_left_out(tmp_path):
+    name = "<b>x</b>|@team"
+    base = saved(tmp_path / "base", [*rows(), attempt(name, "context")], kind="scripted")
+    new = saved(tmp_path / "new", [*rows(), attempt(name, "context", 99, "fail")], kind="scripted")
+    new.info.tasks[-1] = new.info.tasks[-1].model_copy(update={"digest": "other"})
+    result = compare_runs(base, new, "context", Margins())
+    assert (result.answer, result.left_out) == ("ok", {name: "its digest changed"})
+    assert r"| &lt;b&gt;x&lt;/b&gt;\|@&NoBreak;team | its digest changed |" in gate_markdown(result)
+
+
+def test_unlike_runs_are_refused(gate):
+    with pytest.raises(RunFolderError, match=r"the model is m-1 \(live\) in one and m-2 \(live\)"):
+        gate(rows(), model=info().model.model_copy(update={"name": "m-2"}))
+    with pytest.raises(RunFolderError, match="cost basis is list_price in one and billed"):
+        gate(rows(cost_basis="billed"))
+    with pytest.raises(RunFolderError, match="the new run has no arm context"):
+        gate([attempt("t0", "vanilla")], arms=("vanilla",))
