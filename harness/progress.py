@@ -37,7 +37,7 @@ class Progress:
             f"{row.model_calls} calls",
             "cost unknown" if row.cost_usd is None else self._money.format(row.cost_usd),
         ]
-        facts += [] if self._simulated else [f"{row.agent_seconds:.0f} s"]
+        facts += [] if self._simulated else [f"{row.agent_seconds or 0:.0f} s"]
         why = f": {' '.join(result.why.split())[:200]}" if result.why else ""
         count = f"[{len(self._settled):{len(str(self._planned))}}/{self._planned}] "
         outcome = (row.outcome, STYLES.get(row.outcome, "red"))

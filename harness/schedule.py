@@ -28,8 +28,8 @@ class Pair:
 
 
 def make_plan(tasks: Sequence[ReadyTask], arms: Sequence[Arm], info: RunInfo) -> list[Pair]:
-    """Every task once before any twice, so that a run that stops early has covered as many as it could."""
-    rng = random.Random(info.seed)
+    """Every task once before any twice, and long tasks first, so that the run does not end waiting for one."""
+    rng, tasks = random.Random(info.seed), sorted(tasks, key=lambda ready: -ready.task.seconds)
     return [Pair(ready, rng.sample(arms, len(arms)), n) for n in range(1, info.repeats + 1) for ready in tasks]
 
 

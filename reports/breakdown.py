@@ -30,7 +30,7 @@ def money_table(ledger: Ledger, comparison: Comparison) -> Table:
         if not any(map(math.isnan, amounts)):
             rows.append([title, *map(dollars, amounts), _gap(*amounts)])
 
-    calls = ledger.purposes.reset_index(["arm", "purpose"])
+    calls = ledger.purposes.reset_index(["arm", "attempt"])
     totals = calls[calls.index.isin(sides[0].index) & calls["arm"].isin(arms)].groupby(["purpose", "arm"]).sum()
     for purpose in sorted(set(totals.index.get_level_values("purpose")), key=lambda name: (name != "solve", name)):
         each = totals.reindex([(purpose, arm) for arm in arms], fill_value=0)

@@ -21,6 +21,8 @@ from reports.tables import KEY
 from reports.text import plain
 
 MAX_TASKS = 36
+SAMPLE = 12
+"""The tasks shown of a run with more than that."""
 _WIDTH = 10.0
 # Grey for the baseline, then colours that stay apart under colour blindness (Okabe and Ito, Tol).
 _COLOURS = ["#666666", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#999933", "k"]
@@ -130,7 +132,6 @@ def _bars(panel: Axes, values: "pd.Series[float]", failed: "pd.Series[bool]", ar
 
 def _draw_prompts(ledger: Ledger, title: str) -> Figure:
     tasks, calls = _shown_tasks(ledger), _first_repeat_calls(ledger)
-    calls = calls[calls["task"].isin(tasks)]
     keys = {purpose: marker for purpose, marker in _PURPOSE_MARKERS.items() if (calls["purpose"] == purpose).any()}
     if (calls["outcome"] != "pass").any():
         keys["not passed"] = "X"
@@ -177,24 +178,26 @@ def _prompt_panel(panel: Axes, calls: pd.DataFrame, arms: list[str]) -> None:
 
 
 def _first_repeat_calls(ledger: Ledger) -> pd.DataFrame:
-    """The calls of the first repeat's counted attempts, with `prompt` size and the attempt's `outcome`."""
+    """The calls of the shown tasks' first counted attempts, with `prompt` size and the attempt's `outcome`."""
     attempts = ledger.attempts
     counted = attempts.loc[attempts["counted"] & (attempts["repeat"] == 1), [*KEY, "outcome"]]
-    calls = ledger.run.calls[[*KEY, "call", "purpose", *_PROMPT]].merge(counted, on=KEY)
+    calls = ledger.run.calls[ledger.run.calls["task"].isin(_shown_tasks(ledger))].merge(counted, on=KEY)
     return calls.assign(prompt=calls[_PROMPT].astype("float64").sum(axis="columns", skipna=False))
 
 
 def _shown_tasks(ledger: Ledger) -> list[str]:
     """The costliest tasks over all arms, which favours none of them, in the plan's order."""
     costs = ledger.counted["known_cost_usd"].groupby(level="task", sort=False).sum()
-    return list(costs.index[costs.rank(method="first", ascending=False) <= MAX_TASKS])
+    return list(
+        costs.index[costs.rank(method="first", ascending=False) <= (SAMPLE if len(costs) > MAX_TASKS else MAX_TASKS)]
+    )
 
 
 def _figure(ledger: Ledger, title: str, note: str, keys: dict[str, str], body: float) -> tuple[Figure, float]:
     """A figure with its heading and legend, and the height at which its `body` inches of panels begin."""
     run = ledger.run
     if len(run.info.tasks) > MAX_TASKS:
-        title += f": the {MAX_TASKS} costliest of {len(run.info.tasks):,} tasks"
+        title += f": the {SAMPLE} costliest of {len(run.info.tasks):,} tasks"
     handles = [Line2D([], [], color=_colour(index), linewidth=5) for index in range(len(run.arms))]
     for marker in keys.values():
         edge, face = ("white", _ALERT) if marker == "X" else ("black", "white")

@@ -30,12 +30,14 @@ class Ledger:
     spent: pd.DataFrame
     """One row per slot: each measure summed over all its attempts, unknown if it is for any of them."""
     purposes: pd.DataFrame
-    """The `calls` and known `cost` of each slot and purpose."""
+    """The `calls` and known `cost` of each attempt and `purpose`."""
 
 
 def make_ledger(run: Run) -> Ledger:
     attempts = run.attempts.sort_values(KEY, ignore_index=True)
-    attempts["recovery_calls"] = _recovery_calls(attempts, run.calls)
+    purposes = run.calls.groupby([*KEY, "purpose"]).agg(calls=("call", "size"), cost=("cost_usd", "sum"))
+    purposes = purposes.reset_index("purpose")
+    attempts["recovery_calls"] = _recovery_calls(attempts, purposes)
     attempts = attempts.astype(dict.fromkeys(MEASURES, "float64"))
     attempts["counted"] = _select(attempts, run.select)
 
@@ -46,7 +48,6 @@ def make_ledger(run: Run) -> Ledger:
     counted["done"] = counted["outcome"].notna()
     counted["passed"] = counted["outcome"] == "pass"
     counted["state"] = counted["outcome"].fillna(slots["outcome"].last().reindex(plan)).fillna("not run")
-    purposes = run.calls.groupby([*SLOT, "purpose"]).agg(calls=("call", "size"), cost=("cost_usd", "sum"))
     return Ledger(run, attempts, counted, slots[MEASURES].sum(skipna=False).reindex(plan), purposes)
 
 
@@ -63,8 +64,8 @@ def _select(attempts: pd.DataFrame, rule: Selection) -> "pd.Series[bool]":
     return attempts.index.to_series().isin(results.drop_duplicates(SLOT).index)
 
 
-def _recovery_calls(attempts: pd.DataFrame, calls: pd.DataFrame) -> "pd.Series[float]":
-    found = calls.assign(recovery_calls=calls["purpose"] == "recovery").groupby(KEY)["recovery_calls"].sum()
+def _recovery_calls(attempts: pd.DataFrame, purposes: pd.DataFrame) -> "pd.Series[float]":
+    found = purposes["calls"].where(purposes["purpose"] == "recovery", 0).groupby(KEY).sum().rename("recovery_calls")
     recoveries = attempts.join(found, on=KEY)["recovery_calls"].astype("float64")
     # With no row in the calls table, only an attempt that made no call is known to have made no recovery.
     return recoveries.mask((attempts["model_calls"] == 0).fillna(False), 0.0)

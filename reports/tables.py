@@ -24,12 +24,9 @@ _FILES: dict[type[AttemptKey], str] = {
     CheckRow: "checks.parquet",
 }
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-_PANDAS_TYPES = {
-    pa.int64(): pd.Int64Dtype(),
-    pa.bool_(): pd.BooleanDtype(),
-    # pandas cannot join two empty frames on Arrow-backed text.
-    pa.string(): pd.StringDtype("python", na_value=np.nan),
-}
+_PANDAS_TYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+# pandas cannot join two empty frames on Arrow-backed text.
+_TEXT = pd.StringDtype("python", na_value=np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,10 +99,10 @@ def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
     schema = _schema(model)
     try:
         with path.open("rb") as file:
-            table = pq.ParquetFile(file, page_checksum_verification=True).read()
-        if missing := [name for name in schema.names if name not in table.column_names]:
-            raise RunFolderError(f"{path} is damaged: it has no column {missing[0]}")
-        frame: pd.DataFrame = table.select(schema.names).cast(schema).to_pandas(types_mapper=_PANDAS_TYPES.get)
+            stored = pq.ParquetFile(file, page_checksum_verification=True)
+            if missing := [name for name in schema.names if name not in stored.schema_arrow.names]:
+                raise RunFolderError(f"{path} is damaged: it has no column {missing[0]}")
+            frame = pd.DataFrame({field.name: _column(stored, field) for field in schema}, copy=False)
     except FileNotFoundError:
         raise RunFolderError(f"{path} is missing; the run has not ended, or was killed") from None
     except PermissionError as error:
@@ -115,6 +112,15 @@ def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
     if np.isinf(frame.select_dtypes("float64").to_numpy()).any():
         raise RunFolderError(f"{path} is damaged: it holds an infinite number")
     return frame
+
+
+def _column(stored: pq.ParquetFile, field: pa.Field) -> "pd.Series[Any]":
+    """One at a time, so that a large table is never in memory twice."""
+    column = stored.read([field.name]).cast(pa.schema([field])).column(0)
+    if field.type == pa.string():
+        # By way of a dictionary, a name that is in a million rows is one object.
+        return pd.Series(column.dictionary_encode().to_pandas().astype(object), dtype=_TEXT)
+    return pd.Series(column.to_pandas(types_mapper=_PANDAS_TYPES.get))
 
 
 def _check_attempts(run: Run, path: Path) -> None:

@@ -41,10 +41,13 @@ def judge_arm(run: Run, comparison: Comparison) -> Verdict:
         return replace(none, body="It changes the model, which only a live run can measure.")
 
     interval = saving_interval(*cost.by_task, 1 - risk) if cost.pairs else "cost is unknown"
-    seen = "Its cost is unknown" if cost.saving is None else f"Over all attempts its cost is {change(cost.saving)}"
+    what = "simulated cost" if run.simulated else "cost"
+    seen = "Its cost is unknown" if cost.saving is None else f"Over all attempts its {what} is {change(cost.saving)}"
     if isinstance(interval, Interval):
         seen += f" ({100 * (1 - risk):.3g}% interval: {between(interval.low, interval.high)})"
     seen += f", and it passed {passes.arm:,} of {passes.pairs:,} against {passes.baseline:,}."
+    if cost.pairs and (unknown := passes.pairs - cost.pairs):
+        seen += f" The cost leaves out {plural(unknown, 'pair')} where it is unknown."
 
     if run.simulated and passes.only_baseline:
         lead = f"{arm} fails {plural(passes.only_baseline, 'pair')} that {baseline} passes, in simulation."
@@ -54,8 +57,7 @@ def judge_arm(run: Run, comparison: Comparison) -> Verdict:
     if isinstance(interval, str):
         return replace(none, body=f"{seen} There is no interval: {interval}.")
     if interval.low <= 0 <= interval.high:
-        where = "simulated cost" if run.simulated else "cost"
-        return Verdict("no difference shown", f"No difference shown in {where} between {arm} and {baseline}.", seen)
+        return Verdict("no difference shown", f"No difference shown in {what} between {arm} and {baseline}.", seen)
     if run.simulated:
         finding: Finding = "cheaper" if interval.low > 0 else "loss"
         lead = f"{arm} is {'cheaper' if interval.low > 0 else 'dearer'} than {baseline}, in simulation."

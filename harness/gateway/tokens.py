@@ -11,7 +11,6 @@ import tiktoken
 from prime_context.wire.records import Assistant, Message, Request, Usage
 
 MESSAGE_OVERHEAD = 4
-SHORTEST_CACHED = 1024
 
 
 @functools.cache
@@ -42,29 +41,22 @@ def _count(texts: list[str]) -> int:
 
 
 class SimulatedCache:
-    """The longest run of whole messages that an earlier request began with is read; the rest is written."""
+    """The longest run of whole messages that an earlier request began with is read; the rest is written.
+
+    Providers cache nothing under about 1,024 tokens. That is left out, as it would reward an arm for a longer prompt.
+    """
 
     def __init__(self) -> None:
-        self._sizes: dict[bytes, int] = {}
-        self._cached: set[bytes] = set()
+        self._tokens: dict[bytes, int] = {}
+        """In each prefix seen so far."""
 
     def usage(self, request: Request, reply: Assistant) -> Usage:
         tools = [json.dumps([tool.name, tool.description, tool.parameters]) for tool in request.tools]
-        digest, prefixes, prompt, read = hashlib.sha256(), [], 0, 0
+        digest, prompt, read = hashlib.sha256(), 0, 0
         for role, texts in [("tools", tools), *((type(m).__name__, _texts(m)) for m in request.messages)]:
             digest.update(json.dumps([role, texts]).encode())
-            prefix = digest.digest()
-            if prefix not in self._sizes:
-                self._sizes[prefix] = prompt + _count(texts)
-            prompt = self._sizes[prefix]
-            if prefix in self._cached:
-                read = prompt
-            if prompt >= SHORTEST_CACHED:
-                prefixes.append(prefix)
-        self._cached.update(prefixes)
-        output = _count(_texts(reply))
-        return (
-            Usage(cache_read=read, cache_write=prompt - read, output=output)
-            if prefixes
-            else Usage(prompt, output=output)
-        )
+            if digest.digest() in self._tokens:
+                prompt = read = self._tokens[digest.digest()]
+            else:
+                prompt = self._tokens[digest.digest()] = prompt + _count(texts)
+        return Usage(cache_read=read, cache_write=prompt - read, output=_count(_texts(reply)))

@@ -64,5 +64,5 @@ def test_every_panel_of_a_simulated_run_is_labelled(tmp_path, kind):
 
 def test_many_tasks_are_cut_to_the_costliest(tmp_path):
     (costs,) = figures(saved(tmp_path, [row for n in range(2000) for row in pair(f"t{n}", n, n)]))
-    assert [text.get_text() for text in costs.axes[0].get_yticklabels()] == [f"t{n}" for n in range(1964, 2000)]
-    assert costs.texts[0].get_text() == "Cost per task: the 36 costliest of 2,000 tasks"
+    assert [text.get_text() for text in costs.axes[0].get_yticklabels()] == [f"t{n}" for n in range(1988, 2000)]
+    assert costs.texts[0].get_text() == "Cost per task: the 12 costliest of 2,000 tasks"

@@ -13,7 +13,7 @@ def test_a_scripted_run(tmp_path):
         "context  1 of 1  $10.3100   1,000      2         1",
         "",
         "No verdict on context.",
-        "Over all attempts its cost is 3.1% more, and it passed 1 of 1 against 1. "
+        "Over all attempts its simulated cost is 3.1% more, and it passed 1 of 1 against 1. "
         "There is no interval: fewer than 10 tasks.",
     ]
 

@@ -36,7 +36,6 @@ def test_the_simulated_cache_serves_an_unchanged_prefix_and_nothing_after_an_edi
     def usage(*messages):
         return cache.usage(Request("m", messages), Assistant("12"))
 
-    assert usage(User("1" * 100)) == Usage(input=108, output=6)
     assert usage(system, first) == Usage(cache_write=2512, output=6)
     assert usage(system, first, User("4")) == Usage(cache_read=2512, cache_write=5, output=6)
     assert usage(system, edited, User("4")) == Usage(cache_read=2008, cache_write=509, output=6)
