@@ -1,6 +1,7 @@
 """The `pcbench` command line. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
 import inspect
+import io
 import json
 import sys
 from collections.abc import Coroutine
@@ -196,6 +197,9 @@ def task_record(
 
 
 def main() -> None:
+    # Names and reports hold characters that not every terminal's encoding has.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(standalone_mode=False)
     except Exception as error:

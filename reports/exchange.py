@@ -54,6 +54,8 @@ def import_csv(path: Path, baseline: str | None) -> tuple[RunInfo, list[AttemptR
             raise row.error("attempt", f"a second time for task {attempt.task} under {attempt.arm}")
 
     arms = list(dict.fromkeys(attempt.arm for attempt in attempts.values()))
+    if stray := next((arm for arm in arms if arm[-1] in ".,;:" and arm[:-1] in arms), None):
+        raise RunFolderError(f"{path} has both the arms `{stray[:-1]}` and `{stray}`; is the second a slip?")
     # Not simply the first, which sorting the sheet would change.
     first = (baseline or "vanilla").lower()
     if first not in arms and (baseline or len(arms) > 1):

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,7 +64,7 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     rows = []
     try:
         for raw in reader:
-            line, cells = start + 1 + reader.line_num, [cell.strip() for cell in raw]
+            line, cells = start + 1 + reader.line_num, [unicodedata.normalize("NFKC", cell).strip() for cell in raw]
             if not any(cells) or list(map(_heading, cells[:2])) == header[:2]:
                 continue
             if not fewest <= len(cells) <= len(header):
@@ -75,7 +76,7 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
 
 
 def _read_number(text: str, decimal: str) -> float | None:
-    group = re.escape("." if decimal == "," else ",") + " \u00a0\u202f'’"
+    group = re.escape("." if decimal == "," else ",") + " '’"
     whole = rf"\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+"
     match = re.fullmatch(rf"\+?\$?\s*({whole})?(?:{re.escape(decimal)}(\d*))?([eE][-+]?\d+)?\s*\$?", text)
     if not match or not (match[1] or match[2]):

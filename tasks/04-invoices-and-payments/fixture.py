@@ -77,8 +77,6 @@ def advices(books: Books, folder: Path) -> None:
 def generate(out: Path, seed: int, stage: int, edge: bool) -> Json:
     books, inputs = Books(random.Random(seed), edge), out / "inputs"
     rng = books.rng
-    for name in ("policy.md", "files.md"):
-        write(inputs / name, (Path(__file__).parent / "papers" / name).read_bytes())
     customers = [
         (c.number, c.name, c.terms, " | ".join(rng.choice([iban, " ".join(chopped(iban, 4))]) for iban in c.ibans))
         for c in books.customers

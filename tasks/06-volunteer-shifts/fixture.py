@@ -2,7 +2,6 @@
 
 import contextlib
 import random
-import shutil
 import sqlite3
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
@@ -235,7 +234,6 @@ def signins(inputs: Path, rng: random.Random, world: World) -> None:
 
 def generate(out: Path, seed: int, stage: int, edge: bool) -> World:
     inputs, rng = out / "inputs", random.Random(f"{seed}/{stage}")
-    shutil.copytree(Path(__file__).parent / f"papers/{stage}", inputs, dirs_exist_ok=True)
     world = build(seed, edge)
     if stage == 1:
         sites(inputs, world)

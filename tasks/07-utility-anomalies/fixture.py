@@ -3,7 +3,6 @@
 import gzip
 import json
 import random
-import shutil
 from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -151,7 +150,6 @@ def work_orders(path: Path, rng: random.Random, world: World) -> None:
 def generate(out: Path, seed: int, stage: int, edge: bool) -> Truth:
     inputs, rng = out / "inputs", random.Random(seed)
     world = build(rng, edge)
-    shutil.copytree(Path(__file__).parent / "papers", inputs, dirs_exist_ok=True)
     write_csv(
         inputs / "supplies.csv", ["supply", "site", "calendar"], [(s.code, s.site, s.calendar) for s in world.supplies]
     )

@@ -1,7 +1,6 @@
 """Writes a season and its requests, and then a day of disruption."""
 
 import random
-import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from pathlib import Path
@@ -58,7 +57,6 @@ def write_requests(
 
 def generate(out: Path, seed: int, stage: int, edge: bool) -> Season:
     inputs = out / "inputs"
-    shutil.copytree(Path(__file__).parent / "papers" / str(stage), inputs, dirs_exist_ok=True)
     # The second stage draws the same season again, and so rewrites its files unchanged.
     rng = random.Random(seed)
     flights, codeshares, change = write_timetables(inputs, rng)

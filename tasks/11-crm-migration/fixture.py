@@ -15,7 +15,7 @@ from kit import write, write_csv, write_jsonl
 
 HERE = Path(__file__).parent
 V2 = (HERE / "given/inputs/schema-v2.sql").read_text()
-V3 = (HERE / "papers/schema-v3.sql").read_text()
+V3 = (HERE / "papers/2/schema-v3.sql").read_text()
 COMMON = """
 CREATE TABLE users (id INTEGER PRIMARY KEY, login TEXT NOT NULL UNIQUE);
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
@@ -104,6 +104,4 @@ def generate(out: Path, seed: int, stage: int, edge: bool) -> Truth:
         write_database(out / "data/nordic.db", truth.nordic, 2, truth.nordic.v2, rng)
         write_mailers(out / "inputs/mailer", truth.office.events + truth.nordic.events, rng)
         write(out / "inputs/shared-mailboxes.txt", "".join(f"{local}\n" for local in SHARED))
-        for paper in (HERE / "papers").iterdir():
-            write(out / "inputs" / paper.name, paper.read_bytes())
     return truth

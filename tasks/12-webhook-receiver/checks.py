@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from itertools import pairwise
 
-from driver import Hookd, ref, same_value
+from driver import Hookd, ref
 from traffic import Json
 
-from kit import Case, Request, Response, Service, check, edge_check, equal, expect, same_items, scenario
+from kit import Case, Request, Response, Service, check, edge_check, equal, expect, same_items, same_json, scenario
 from service import Ledger, parse, refused
 
 TORN_LINES = 2
@@ -43,12 +43,12 @@ def verify_replay(hookd: Hookd, ledger: Ledger, held: list[str]) -> None:
     wanted = [entry(event) for event in hookd.expected.values() if event["delivery"] == "delivered"]
     same_items((item["ref"] for item in ledger.entries), (item["ref"] for item in wanted), "entries in the ledger")
     got, expected = (hookd.masked({item["ref"]: item for item in items}) for items in (ledger.entries, wanted))
-    same_value(got, expected, "ledger")
+    same_json(got, expected, "ledger")
     for order in sorted({item["order"] for item in wanted if "order" in item}):
         got, expected = ([it["ref"] for it in items if it.get("order") == order] for items in (ledger.entries, wanted))
         equal(got, expected, f"order of booking for {order}")
     states = Counter(event["delivery"] for event in hookd.expected.values())
-    same_value(totals, {state: states[state] for state in ("delivered", "dead", "pending")}, "replay's totals")
+    same_json(totals, {state: states[state] for state in ("delivered", "dead", "pending")}, "replay's totals")
     hookd.verify("after replay")
 
 
@@ -66,7 +66,7 @@ def intake_and_queries() -> None:
             "source=textloom&limit=5": [event for event in events if event["source"] == "textloom"][:5],
             f"order={order}&after={after}": [event for event in events[10:] if event["order"] == order],
         }.items():
-            same_value(hookd.events(query), expected, f"GET /events?{query}")
+            same_json(hookd.events(query), expected, f"GET /events?{query}")
 
 
 @check
@@ -78,10 +78,10 @@ def stored_once_through_crashes() -> None:
         for call in good[30:]:
             answers = [response.json() for response in pool.map(hookd.post, [call] * 4)]
             totals = {name: sum(answer[name] for answer in answers) for name in ("accepted", "duplicates")}
-            same_value(totals, hookd.note([call] * 4), "answers to one request on four connections, added up")
+            same_json(totals, hookd.note([call] * 4), "answers to one request on four connections, added up")
         hookd.crash()
         hookd.verify("after SIGKILL")
-        same_value(hookd.events()[: len(before)], before, "events from before SIGKILL")
+        same_json(hookd.events()[: len(before)], before, "events from before SIGKILL")
         hookd.send(hookd.traffic.repeats)
         hookd.crash()
         hookd.verify("after redeliveries and SIGKILL")
@@ -94,7 +94,7 @@ def spool_import() -> None:
         rejected = {"rejected": TORN_LINES + sum(call.status != 200 for call in spool)}
         hookd.send(hookd.traffic.good[:12])
         for which in ("first", "second"):
-            same_value(hookd.load_spool(), hookd.note(spool) | rejected, f"the {which} import's counts")
+            same_json(hookd.load_spool(), hookd.note(spool) | rejected, f"the {which} import's counts")
             hookd.verify(f"after the {which} import")
 
 
@@ -110,7 +110,7 @@ def account_numbers_masked() -> None:
         shown = {ref(event): event["data"] for event in hookd.events()}
         for name, event in hookd.expected.items():
             if (data := hookd.masked(event["data"])) != event["data"]:
-                same_value(shown.get(name), data, f"data of {name}")
+                same_json(shown.get(name), data, f"data of {name}")
         places = {
             "the data folder": hookd.case.shell(f"find {hookd.folder} -type f -exec cat {{}} +").stdout,
             "the server's output": hookd.case.shell(f"cat {hookd.log}").stdout,
@@ -171,6 +171,6 @@ def outage_holds_back_one_order() -> None:
         verify_replay(hookd, ledger, held=down + queue[2:])
         posts = Counter(posted(seen.request) for seen in sink.log)
         expected = dict.fromkeys(down, 5) | dict.fromkeys(queue[2:], 0)
-        same_value({name: posts[name] for name in expected}, expected, "number of posts")
+        same_json({name: posts[name] for name in expected}, expected, "number of posts")
         sink.app = ledger
         verify_replay(hookd, ledger, held=[])

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from traffic import Call, Json, Traffic
 
-from kit import Case, Response, equal, same_items
+from kit import Case, Response, equal, same_json
 
 _ports = count(8500)
 
@@ -59,7 +59,7 @@ class Hookd:
         for call in calls:
             response = self.post(call)
             if call.status == 200:
-                same_value(response.json(), self.note([call]), f"answer to POST {call.target}")
+                same_json(response.json(), self.note([call]), f"answer to POST {call.target}")
 
     def events(self, query: str = "limit=1000") -> list[Json]:
         response = self.server.request("GET", f"/events?{query}")
@@ -77,7 +77,7 @@ class Hookd:
         events = self.events()
         numbers = [event.pop("seq") for event in events]
         equal(numbers, sorted(set(numbers)), f"seq values {when}")
-        same_value(self.masked(events), self.masked(list(self.expected.values())), f"{when}, events")
+        same_json(self.masked(events), self.masked(list(self.expected.values())), f"{when}, events")
 
     def run(self, command: str, status: int = 0) -> Any:
         done = self.case.run(f"python -m hookd {command}", status=status, timeout=120)
@@ -93,17 +93,3 @@ class Hookd:
 
 def ref(event: Json) -> str:
     return f"{event['source']}/{event['event_id']}"
-
-
-def same_value(got: object, expected: object, what: str) -> None:
-    """Equal as JSON. A failure names the path to the first difference."""
-    if isinstance(got, dict) and isinstance(expected, dict):
-        same_items(list(got), list(expected), f"{what} keys")
-        for name in expected:
-            same_value(got[name], expected[name], f"{what}.{name}")
-    elif isinstance(got, list) and isinstance(expected, list):
-        equal(len(got), len(expected), f"{what} length")
-        for index, wanted in enumerate(expected):
-            same_value(got[index], wanted, f"{what}[{index}]")
-    else:
-        equal(json.dumps(got), json.dumps(expected), what)

@@ -3,7 +3,6 @@
 import functools
 import gc
 import random
-import shutil
 from collections import Counter, defaultdict
 from decimal import Decimal
 from pathlib import Path
@@ -151,8 +150,6 @@ def generate(out: Path, seed: int, stage: int, edge: bool) -> dict[str, Rows]:
     gc.disable()
     incident, inputs = incident_of(seed, edge), out / "inputs"
     plan, truth = incident.plan, incident.truth
-    if (papers := Path(__file__).parent / "papers" / str(stage)).is_dir():
-        shutil.copytree(papers, inputs, dirs_exist_ok=True)
     if stage == 1:
         truth["sources"] = write_logs(inputs, incident)
     elif stage == 2:

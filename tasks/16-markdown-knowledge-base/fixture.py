@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -180,7 +179,6 @@ def generate(out: Path, seed: int, stage: int, edge: bool) -> Truth:
     redirects = sorted(f"{address} {page.address} 301" for address, page in bookmarks.items() if address not in live)
 
     if stage == 1:
-        shutil.copytree(Path(__file__).parent / "papers", out / "inputs", dirs_exist_ok=True)
         for path, content in files.items():
             write(out / path, content)
     else:

@@ -45,12 +45,6 @@ def usual() -> Outputs:
     return outputs(edge=False)
 
 
-def same_text(got: str, expected: str, what: str) -> None:
-    differs = next((at for at, letter in enumerate(expected) if got[at : at + 1] != letter), len(expected))
-    start = max(0, differs - 30)
-    equal(got[start : start + 120], expected[start : start + 120], f"{what}, from character {start}")
-
-
 def compare_clauses(found: Outputs, amended: bool) -> None:
     """Compare either the contracts that have amendments or the rest. Secret wording has a check of its own."""
     varied = {row["reference"] for row in found.truth.statuses[found.truth.late]}
@@ -65,7 +59,7 @@ def compare_clauses(found: Outputs, amended: bool) -> None:
                 for name in ("number", "source", "amended_by", "pages"):
                     equal(clauses[kind].get(name), clause[name], f"{what}, {kind} {name}")
                 if reference not in found.truth.secret:
-                    same_text(clauses[kind]["text"], clause["text"], f"{what}, {kind} text")
+                    equal(clauses[kind]["text"], clause["text"], f"{what}, {kind} text")
 
 
 def compare_amendments(found: Outputs) -> None:
@@ -101,7 +95,7 @@ def renewals() -> None:
     same_rows(rows, found.truth.renewals, "renewals", "reference", COLUMNS[:-1], ordered=True)
     for row, expected in zip(rows, found.truth.renewals, strict=True):
         if row["reference"] not in found.truth.secret:
-            same_text(row["wording"], expected["wording"], f"renewals, wording of {row['reference']}")
+            equal(row["wording"], expected["wording"], f"renewals, wording of {row['reference']}")
 
 
 @check

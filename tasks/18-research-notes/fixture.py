@@ -12,8 +12,6 @@ from language import SPELLINGS, STOPWORDS
 
 from kit import csv_text, write
 
-PAPERS = {1: ["leaflet-format.md", "search-help.md"], 2: ["org-notes.txt"]}
-
 type Stage = tuple[dict[str, str | bytes], Json]
 
 
@@ -81,8 +79,6 @@ def stages(seed: int, edge: bool) -> list[Stage]:
 
 def generate(out: Path, seed: int, stage: int, edge: bool) -> Json:
     files, truth = stages(seed, edge)[stage - 1]
-    for name in PAPERS[stage]:
-        write(out / "inputs" / name, (Path(__file__).parent / "papers" / name).read_bytes())
     for name, content in files.items():
         write(out / "inputs" / name, content)
     return truth

@@ -20,7 +20,6 @@ def generate(out: Path, seed: int, stage: int, edge: bool) -> Row:
     for point in points:
         point.readings.sort()
 
-    write(inputs / "SENSORS.md", (Path(__file__).parent / "papers/SENSORS.md").read_bytes())
     write_csv(inputs / "points.csv", ["point", "hold_seconds"], [(p.name, KINDS[p.kind][1]) for p in points])
     write_csv(inputs / "placements.csv", ["device", "point", "from", "until"], sorted(site.placements))
     rng.shuffle(site.certificates)

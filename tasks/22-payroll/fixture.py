@@ -1,7 +1,6 @@
 """Writes each stage's files. The truth comes from the shifts as they were worked, not from the punches."""
 
 import random
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +51,6 @@ def pay_rows(bakery: Bakery, period: Period) -> Rows:
 
 def generate(out: Path, seed: int, stage: int, edge: bool) -> Truth | None:
     inputs, bakery, rng = out / "inputs", invent(seed), random.Random(f"{seed} {stage}")
-    shutil.copytree(Path(__file__).parent / "papers" / str(stage), inputs, dirs_exist_ok=True)
     if stage == 1:
         records.write_books(inputs, bakery)
         records.write_rosters(inputs / "roster", rng, bakery)

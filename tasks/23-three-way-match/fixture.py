@@ -16,7 +16,6 @@ from world import START, Invoice, OrderLine, Supplier, World, build
 from kit import write, write_csv, write_jsonl
 
 DAYS = [date(2026, 2, 27), date(2026, 4, 10)]
-PAPERS = Path(__file__).parent / "papers"
 
 
 def terms(supplier: Supplier) -> str:
@@ -146,7 +145,6 @@ def write_adjustments(inputs: Path, rng: random.Random, world: World) -> None:
         for since, percent in reversed(supplier.tolerances)
     ]
     write(inputs / "tolerances.toml", "\n".join(agreements))
-    write(inputs / "policy-addendum.md", (PAPERS / "policy-addendum.md").read_bytes())
 
 
 def write_treasury(folder: Path, rng: random.Random, world: World) -> None:
@@ -166,8 +164,6 @@ def write_treasury(folder: Path, rng: random.Random, world: World) -> None:
     write_csv(folder / "bank-details.csv", ["account", "from", "sort_code", "account_number", "verified_by"], accounts)
     earlier = [(supplier, [rng.randint(10**4, 10**6)] * 2) for supplier in world.suppliers[:7]]
     write(folder / "accepted-example.txt", bank_file(START - timedelta(17), earlier))
-    for name in ("rules.md", "bank-layout.md"):
-        write(folder / name, (PAPERS / name).read_bytes())
 
 
 built = functools.cache(build)

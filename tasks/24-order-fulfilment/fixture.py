@@ -9,12 +9,6 @@ from world import WAREHOUSES, World
 
 from kit import csv_text, write
 
-PAPERS = {
-    1: ["README.md", "stock/README.md", "orders/README.md"],
-    2: ["carriers/README.md"],
-    3: ["afternoon/PROCEDURE.md"],
-}
-
 
 @dataclass
 class News:
@@ -82,8 +76,6 @@ def generate(out: Path, seed: int, stage: int, edge: bool) -> tuple[World, News]
         files = {"carriers/swiftpost.csv": exports.swiftpost(world), "carriers/haulwell.txt": exports.haulwell(world)}
     else:
         files = {"afternoon/service-desk.csv": service_desk(world, news), "afternoon/floor.log": floor(world, news)}
-    for name in PAPERS[stage]:
-        write(out / "inputs" / name, (Path(__file__).parent / "papers" / name).read_bytes())
     for name, text in files.items():
         write(out / "inputs" / name, text)
     return world, news

@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import json
 import random
-import shutil
 import sqlite3
 from collections import defaultdict
 from pathlib import Path
@@ -158,7 +157,6 @@ def hold_files(inputs: Path, library: Library, ledger: Snapshot) -> None:
 def generate(out: Path, seed: int, stage: int, edge: bool) -> Snapshot | None:
     inputs, rng = out / "inputs", random.Random(seed)
     library, midyear, december = build(seed, edge)
-    shutil.copytree(Path(__file__).parent / f"papers/{stage}", inputs, dirs_exist_ok=True)
     if stage == 2:
         hold_files(inputs, library, midyear)
         return december

@@ -250,7 +250,6 @@ def generate(out: Path, seed: int, stage: int, edge: bool) -> World:
     else:
         write(inputs / f"notices/notice-{stage - 1}.eml", mail(world, stage - 1))
     if stage == 3:
-        write(inputs / "access-policy.md", (Path(__file__).parent / "papers/access-policy.md").read_bytes())
         write_jsonl(inputs / "triage.jsonl", gradings(rng, world))
     if stage == 4:
         write(inputs / "locums.xml", locums(world))

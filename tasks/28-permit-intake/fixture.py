@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 from collections import defaultdict
 from dataclasses import replace
 from datetime import date, datetime, timedelta, timezone
@@ -205,7 +204,6 @@ def cashier(folder: Path, rng: random.Random, world: World) -> None:
 
 def generate(out: Path, seed: int, stage: int, edge: bool) -> World:
     inputs, rng, world = out / "inputs", random.Random(f"{seed}/{stage}"), build(seed, edge)
-    shutil.copytree(Path(__file__).parent / f"papers/{stage}", inputs, dirs_exist_ok=True)
     if stage <= 2:
         arrived = [one for one in world.submissions if (one.received.date() >= MARCH) == (stage == 2)]
         inbox(inputs / "inbox", rng, arrived)

@@ -14,13 +14,8 @@ from world import Desk, World, shown
 
 from kit import write
 
-PAPERS = {
-    1: ["legacy/HANDOVER.md", "api/reading.md"],
-    2: ["api/writing.md"],
-    3: ["triage/README.md"],
-    4: ["mail/RULES.md"],
-    5: ["api/merging.md"],
-}
+LAST_STAGE = 5
+
 
 type Files = dict[str, bytes]
 
@@ -67,8 +62,6 @@ def play(seed: int, edge: bool) -> tuple[dict[int, Files], dict[str, Any]]:
 
 def generate(out: Path, seed: int, stage: int, edge: bool) -> dict[str, Any] | None:
     files, truth = play(seed, edge)
-    for name in PAPERS[stage]:
-        write(out / "inputs" / name, (Path(__file__).parent / "papers" / name).read_bytes())
     for name, data in files.get(stage, {}).items():
         write(out / "inputs" / name, data)
-    return truth if stage == len(PAPERS) else None
+    return truth if stage == LAST_STAGE else None

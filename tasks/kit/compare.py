@@ -4,7 +4,11 @@ import reprlib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal, InvalidOperation
+from os.path import commonprefix
 from typing import Any
+
+LONG_TEXT = 120
+"""Longer texts are shown from just before their first difference."""
 
 _show = reprlib.Repr(maxstring=160, maxother=160, maxdict=10, maxlist=8, maxtuple=10).repr
 
@@ -15,8 +19,13 @@ def expect(condition: object, complaint: str) -> None:
 
 
 def equal(got: object, expected: object, what: str) -> None:
-    if got != expected:
-        raise AssertionError(f"{what}: expected {_show(expected)}, got {_show(got)}")
+    if got == expected:
+        return
+    if isinstance(got, str) and isinstance(expected, str) and max(len(got), len(expected)) > LONG_TEXT:
+        start = max(len(commonprefix([got, expected])) - 30, 0)  # noqa: RUF071
+        got, expected = got[start : start + LONG_TEXT], expected[start : start + LONG_TEXT]
+        what += f", from character {start}"
+    raise AssertionError(f"{what}: expected {_show(expected)}, got {_show(got)}")
 
 
 def close(got: object, expected: float | Decimal, tolerance: float | Decimal, what: str) -> None:
@@ -30,7 +39,8 @@ def close(got: object, expected: float | Decimal, tolerance: float | Decimal, wh
 
 def same_items(got: Iterable[Hashable], expected: Iterable[Hashable], what: str) -> None:
     """The same items, as many times each, in any order."""
-    have, want = Counter(got), Counter(expected)
+    # Given a dict itself, Counter would take its values for counts.
+    have, want = Counter(iter(got)), Counter(iter(expected))
     problems = [
         f"{items.total()} {label}, such as {_show(next(iter(items)))}"
         for label, items in (("missing", want - have), ("unexpected", have - want))
@@ -65,7 +75,7 @@ def same_rows(
 def same_json(got: object, expected: object, what: str) -> None:
     """Equal at every depth, where `true` is not 1. A failure names the path to the first difference."""
     if isinstance(got, dict) and isinstance(expected, dict):
-        same_items(list(got), list(expected), f"{what} keys")
+        same_items(got, expected, f"{what} keys")
         for name in expected:
             same_json(got[name], expected[name], f"{what}.{name}")
     elif isinstance(got, list) and isinstance(expected, list):

@@ -75,6 +75,7 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(tmp_path, text):
         (f"{TEXT}Total,,,,,,,,1.5,2.5,3,4,", "line 66: arm is ''"),
         (TEXT.replace("true", "maybe", 1), "edge_passed is 'maybe'"),
         (TEXT.replace("36634,", "36634,N/A"), "may mean no error"),
+        (TEXT.replace("vanilla", "vanilla.", 1), "is the second a slip"),
         (TEXT.replace("vanilla", "old"), "give --baseline one of old, context"),
     ],
     ids=lambda value: value[-20:],
