@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -90,7 +91,7 @@ class Arm:
 
 def _find(reference: str, base: Path) -> Path:
     known = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
-    path = known.get(reference) or base / Path(reference).expanduser()
+    path = known.get(reference) or base / os.path.expanduser(reference)
     if path.is_file():
         return path.resolve()
     if reference.endswith(".toml"):

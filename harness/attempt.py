@@ -76,11 +76,14 @@ class Attempt:
         verdict: Verdict | None = None
         try:
             await self._work()
+            if self._stop and self._stop.outcome == "timeout" and self.account and self.account.stalled:
+                self._stop = Stop("error", "the provider fell silent until the time limit had passed")
             if not self._stop or self._stop.outcome not in ("error", "interrupted"):
                 self.doing = "judging"
                 verdict = await judge(self.ready, self.folder / "deliverables")
         except (Fault, OSError) as fault:
-            self._stop = Stop("error", str(fault))
+            # A failure that is already certain does not earn another try.
+            self._stop = self._stop or Stop("error", str(fault))
         except BaseException:
             self._stop = Stop("interrupted", "the harness stopped")
             raise

@@ -73,6 +73,8 @@ class Schedule:
         cost, outcomes = 0.0, Counter[str]()
         async with slots:
             for number in itertools.count(1):
+                if self.stopped:
+                    break
                 key = AttemptKey(task=pair.ready.task.name, arm=arm.name, repeat=pair.repeat, attempt=number)
                 row = (await self._attempt(pair, arm, key)).attempt
                 cost += row.known_cost_usd
@@ -83,7 +85,7 @@ class Schedule:
                     self.stopped = self.stopped or row.error
                 outcomes["error" if row.outcome == "error" else "result"] += 1
                 tried = outcomes["error"] > ERROR_RERUNS or outcomes["result"] > self.info.retry_failed
-                if tried or row.outcome == "pass" or self.stopped:
+                if tried or row.outcome == "pass":
                     break
         return cost
 

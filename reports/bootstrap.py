@@ -25,10 +25,10 @@ class Interval:
     high: float
 
 
-def smallest_detectable(interval: Interval) -> float:
+def smallest_detectable(interval: Interval, risk: float) -> float:
     """The true saving that four runs in five would show, if their 95% intervals were as wide as this one."""
     reach = (math.log1p(-interval.low) - math.log1p(-interval.high)) / 2
-    return -math.expm1(-reach * float(1 + ndtri(0.8) / ndtri(0.975)))
+    return -math.expm1(-reach * float((ndtri(1 - risk / 2) + ndtri(0.8)) / ndtri(0.975)))
 
 
 def saving_interval(baseline: Floats, arm: Floats, confidence: float = 0.95) -> Interval | str:

@@ -20,7 +20,6 @@ class Difference:
     baseline: float
     """A total; NaN if there is no such pair."""
     arm: float
-    baseline_passes: int
     arm_passes: int
     wins: int
     """Pairs where the arm used less and passed: failing early wins nothing."""
@@ -67,6 +66,12 @@ class Comparison:
     """The pairs with a counted attempt on both sides, charged for every attempt they took."""
     both_pass: Scope
     """The pairs that both arms passed, charged for the counted attempts."""
+    solved: tuple[int, int]
+    """The baseline's and the arm's pairs, of known cost on both sides, that any of its attempts passed."""
+    unpriced_usd: float
+    """The least that the arm spent beyond the baseline's known spend, on pairs whose cost is unknown."""
+    risk: float
+    """The chance of a false finding that this comparison may take, as its share of 5% (Bonferroni)."""
 
 
 def compare_arms(ledger: Ledger) -> list[Comparison]:
@@ -78,12 +83,17 @@ def _compare(ledger: Ledger, baseline: str, arm: str) -> Comparison:
     ours, theirs = of_arm(ledger.counted, arm), of_arm(ledger.counted, baseline)
     paired, both_pass = ours["done"] & theirs["done"], ours["passed"] & theirs["passed"]
     spent = ledger.spent.assign(passed=ledger.counted["passed"])
+    base_spend, arm_spend = of_arm(spent, baseline)[paired], of_arm(spent, arm)[paired]
+    priced = base_spend["cost_usd"].notna() & arm_spend["cost_usd"].notna()
     return Comparison(
         baseline,
         arm,
         _passes(theirs["passed"][paired], ours["passed"][paired]),
-        all_attempts=_scope(of_arm(spent, baseline)[paired], of_arm(spent, arm)[paired]),
+        all_attempts=_scope(base_spend, arm_spend),
         both_pass=_scope(theirs[both_pass], ours[both_pass]),
+        solved=(int((base_spend["passes"][priced] > 0).sum()), int((arm_spend["passes"][priced] > 0).sum())),
+        unpriced_usd=float((arm_spend["known_cost_usd"] - base_spend["known_cost_usd"])[~priced].sum()),
+        risk=0.05 / (len(ledger.run.arms) - 1),
     )
 
 
@@ -113,7 +123,6 @@ def _difference(baseline: pd.DataFrame, arm: pd.DataFrame, measure: str) -> Diff
         pairs=len(ours),
         baseline=float(theirs.sum(min_count=1)),
         arm=float(ours.sum(min_count=1)),
-        baseline_passes=int(they_passed.sum()),
         arm_passes=int(we_passed.sum()),
         wins=int(((ours < theirs) & differ & we_passed).sum()),
         losses=int(((ours > theirs) & differ & they_passed).sum()),

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from reports.folder import RunFolderError
 from reports.ledger import BUCKETS
 from reports.schema import ArmInfo, AttemptRow, Caps, CostBasis, ModelInfo, Outcome, RunInfo, TaskInfo
-from reports.spreadsheet import FORMULA, Numbers, Row, read_rows
+from reports.spreadsheet import Numbers, Row, needs_apostrophe, read_rows
 from reports.tables import Run
 
 COLUMNS = [
@@ -33,7 +33,7 @@ def export_csv(run: Run) -> str:
     )[COLUMNS + EXTRA_COLUMNS]
     for column in ("task", "title", "pressure", "arm", "error"):
         table[column] = [
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA) else cell for cell in table[column]
+            f"'{cell}" if isinstance(cell, str) and needs_apostrophe(cell) else cell for cell in table[column]
         ]
     # With CRLF as the line end, a lone carriage return in a cell is quoted too.
     return table.to_csv(index=False, lineterminator="\r\n")

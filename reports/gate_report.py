@@ -5,6 +5,7 @@ from typing import Any
 from reports.bootstrap import Interval
 from reports.gate import CONFIDENCE, Gate, Measure
 from reports.markdown import template
+from reports.notices import label
 from reports.text import Table, between, change, dollars, seconds
 
 _HEADINGS = {"ok": "no regression", "regression": "regression", "inconclusive": "cannot tell"}
@@ -17,8 +18,9 @@ def gate_markdown(gate: Gate) -> str:
     header = ["Measure", "Base", "New", "Change", f"{CONFIDENCE:.0%} interval", "Margin", "Result"]
     return template("gate.md.j2").render(
         gate=gate,
+        label=label(gate.new),
         heading=_HEADINGS[gate.answer],
-        measures=Table(header, [_row(measure, gate.simulated) for measure in gate.measures], ["Base", "New"]),
+        measures=Table(header, [_row(measure, gate.new.simulated) for measure in gate.measures], ["Base", "New"]),
         movers=_movers(gate),
         left_out=Table(["Task", "Why"], list(gate.left_out.items())[:MOST_ROWS]),
     )
@@ -31,11 +33,14 @@ def _points(fall: float) -> str:
 def _row(measure: Measure, exact: bool) -> list[str]:
     bounds, sides = measure.bounds, (measure.base, measure.new)
     if measure.name == "pass rate":
-        cells = [*(f"{rate:.1%}" for rate in sides), _points(measure.worse)]
+        cells = [*(f"{rate:.1%}" for rate in sides), _points(measure.base - measure.new)]
         span = bounds if isinstance(bounds, str) else f"{_points(bounds.high)} to {_points(bounds.low)}"
         margin = "none" if exact else f"{100 * measure.margin:g} points"
     else:
-        cells = [*map(dollars if measure.name == "cost" else seconds, sides), change(-measure.worse)]
+        cells = [
+            *map(dollars if measure.name == "cost" else seconds, sides),
+            "" if measure.worse is None else change(-measure.worse),
+        ]
         span = bounds if isinstance(bounds, str) else between(-bounds.high, -bounds.low)
         margin = f"{100 * measure.margin:g}%"
     title = {"cost": "Simulated cost", "pass rate": "Walkthroughs that pass"}[measure.name] if exact else measure.name
@@ -51,7 +56,15 @@ def _movers(gate: Gate) -> Table:
     for task, row in [*tasks[flipped].head(MOST_ROWS).iterrows(), *others.iterrows()]:
         before, after = row["cost_base"], row["cost_new"]
         passed = [{0: "no", 1: "yes"}.get(share, f"{share:.0%}") for share in (row["passed_base"], row["passed_new"])]
-        rows.append([str(task), *passed, dollars(before), dollars(after), change(1 - after / before) if before else ""])
+        rows.append(
+            [
+                str(task),
+                *passed,
+                dollars(before),
+                dollars(after),
+                change(1 - after / before) if before > 0 and after >= 0 else "",
+            ]
+        )
     return Table(["Task", "Passed, base", "Passed, new", "Base", "New", "Change"], rows, ["Base", "New"])
 
 
@@ -64,10 +77,10 @@ def gate_json(gate: Gate) -> dict[str, Any]:
     return {
         "result": gate.answer,
         "arm": gate.arm,
-        "simulated": gate.simulated,
+        "kind": gate.new.info.model.kind,
         "tasks": len(gate.tasks),
         "measures": {measure.name.replace(" ", "_"): measure_json(measure) for measure in gate.measures},
         "doubts": gate.doubts,
         "left_out": gate.left_out,
-        "repriced": gate.repriced is not None,
+        "notes": gate.notes,
     }

@@ -24,6 +24,7 @@ def _comparison_json(run: Run, comparison: Comparison) -> dict[str, Any]:
         "all_attempts": _scope_json(comparison.all_attempts, run.simulated),
         "passes": {**passes, "p": None if run.simulated else _rounded(exact_p(comparison.passes.by_task))},
         "select": run.select,
+        "kind": run.info.model.kind,
         "simulated": run.simulated,
     }
 

@@ -28,7 +28,8 @@ class Ledger:
     """One row per slot, in the plan's order: its counted attempt, if `done`; whether it `passed`; and `state`,
     the counted outcome, else the last fault, else `not run`."""
     spent: pd.DataFrame
-    """One row per slot: each measure summed over all its attempts, unknown if it is for any of them."""
+    """One row per slot: each measure, `known_cost_usd` and `passes` summed over all its attempts,
+    unknown if it is for any of them."""
     purposes: pd.DataFrame
     """The `calls` and known `cost` of each attempt and `purpose`."""
 
@@ -43,12 +44,14 @@ def make_ledger(run: Run) -> Ledger:
 
     tasks = [task.name for task in run.info.tasks]
     plan = pd.MultiIndex.from_product([tasks, range(1, run.info.repeats + 1), run.arms], names=SLOT)
-    slots = attempts.groupby(SLOT)
+    slots = attempts.assign(passes=attempts["outcome"] == "pass").groupby(SLOT)
     counted = attempts[attempts["counted"]].drop(columns="counted").set_index(SLOT).reindex(plan)
     counted["done"] = counted["outcome"].notna()
     counted["passed"] = counted["outcome"] == "pass"
     counted["state"] = counted["outcome"].fillna(slots["outcome"].last().reindex(plan)).fillna("not run")
-    return Ledger(run, attempts, counted, slots[MEASURES].sum(skipna=False).reindex(plan), purposes)
+    return Ledger(
+        run, attempts, counted, slots[[*MEASURES, "known_cost_usd", "passes"]].sum(skipna=False).reindex(plan), purposes
+    )
 
 
 def of_arm(slots: pd.DataFrame, arm: str) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from reports.ledger import BUCKETS, FAULTS, SLOT, Ledger, of_arm
+from reports.ledger import FAULTS, SLOT, Ledger, of_arm
 from reports.tables import KEY, Run
 from reports.text import DETAIL_LIMIT, MOST_ROWS, Table, change, count, dollars, plain, seconds, spend
 
@@ -67,7 +67,7 @@ def left_out_table(ledger: Ledger) -> Table:
 
 def unknown_table(ledger: Ledger) -> Table:
     attempts = ledger.attempts
-    unknown = attempts[attempts[["cost_usd", "provider_tokens", *BUCKETS]].isna().any(axis="columns")]
+    unknown = attempts[attempts[["cost_usd", "provider_tokens"]].isna().any(axis="columns")]
     columns: dict[str, Cell] = {"Attempt": _attempt, "Cost": _cost, "Tokens": lambda row: count(row.provider_tokens)}
     return _table(ledger.run, unknown, columns)
 

@@ -25,8 +25,8 @@ def label(run: Run) -> str:
 
 
 def kind_notices(run: Run) -> list[Notice]:
-    if run.info.model.kind == "imported":
-        return [Notice(label(run), f"They come from {plain(run.info.source or 'a table', DETAIL_LIMIT)}.")]
+    if run.info.source:
+        return [Notice(label(run), f"The figures were imported from {plain(run.info.source, DETAIL_LIMIT)}.")]
     if not run.simulated:
         return [Notice(label(run), "Tokens are those that the provider reported for each call.")]
     authors = sorted({task.walkthrough_author for task in run.info.tasks if task.walkthrough_author})

@@ -111,12 +111,14 @@ def _sensitivity(comparison: Comparison, simulated: bool) -> list[str]:
         lines.append(
             f"{comparison.arm} passed {passes.arm:,}/{passes.pairs:,} against {passes.baseline:,}/{passes.pairs:,}: "
             f"{passes.only_arm:,} passed only under {comparison.arm} and {passes.only_baseline:,} only under "
-            f"{comparison.baseline}. This shows {'a' if p < 0.05 else 'no'} difference (exact p = {p:.2g})."
+            f"{comparison.baseline}. This shows {'a' if p < comparison.risk else 'no'} difference (exact p = {p:.2g})."
         )
     if isinstance(interval, Interval) and interval.low < interval.high:
-        line = f"This run could have detected a saving of about {smallest_detectable(interval):.1%}, four times in five"
-        # Six tasks on one side and none on the other is the least that gives p under 0.05.
-        rate = f", and a difference in pass rate of 6 tasks in {len(passes.by_task):,} at best"
+        smallest = smallest_detectable(interval, comparison.risk)
+        line = f"This run could have detected a saving of about {smallest:.1%}, four times in five"
+        # The fewest tasks, all on one side, that the exact test would accept.
+        fewest = math.floor(math.log2(2 / comparison.risk)) + 1
+        rate = f", and a difference in pass rate of {fewest} tasks in {len(passes.by_task):,} at best"
         lines.append(f"{line}{'' if simulated else rate}.")
     return lines
 
@@ -181,16 +183,14 @@ def _scope_table(comparison: Comparison, scope: Scope, simulated: bool) -> Table
         score = [count(each.wins), count(each.losses)] if each.pairs else ["", ""]
         rows.append([style.title, *totals, words, _interval(each.interval, style), *score, pairs])
         if name == "cost_usd" and scope is comparison.all_attempts and each.pairs:
-            rows.append(["Cost per solved task", *_cost_per_pass(each), "", "", "", pairs])
+            rows.append(["Cost per solved task", *_cost_per_solved(each, comparison.solved), "", "", "", pairs])
     return Table(header, rows if scope.pairs else [], [*names, "Wins", "Losses", "Pairs"])
 
 
-def _cost_per_pass(cost: Difference) -> list[str]:
-    sides = (cost.baseline, cost.baseline_passes), (cost.arm, cost.arm_passes)
-    cells = [dollars(total / passes) if passes else "no pass" for total, passes in sides]
-    if not (cost.baseline_passes and cost.arm_passes):
-        return [*cells, ""]
-    return [*cells, _change(cost.baseline / cost.baseline_passes, cost.arm / cost.arm_passes, _STYLES["cost_usd"])]
+def _cost_per_solved(cost: Difference, solved: tuple[int, int]) -> list[str]:
+    each = [total / tasks if tasks else None for total, tasks in zip((cost.baseline, cost.arm), solved, strict=True)]
+    cells = ["no pass" if amount is None else dollars(amount) for amount in each]
+    return [*cells, "" if each[0] is None or each[1] is None else _change(each[0], each[1], _STYLES["cost_usd"])]
 
 
 def _change(baseline: float, arm: float, style: Style) -> str:

@@ -13,8 +13,11 @@ from reports.folder import RunFolderError
 
 MOST_BYTES = 256 * 2**20
 HEADER_WITHIN = 50
-FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
-"""Text that starts with one of these is written behind an apostrophe, so that no spreadsheet runs it."""
+
+
+def needs_apostrophe(text: str) -> bool:
+    """Whether a spreadsheet might run the text, or drop its own apostrophe."""
+    return text.lstrip().startswith(("=", "+", "-", "@", "'"))
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Row:
 
     def text(self, column: str) -> str:
         cell = self.cells.get(column, "")
-        return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA) else cell
+        return cell[1:] if cell.startswith("'") and needs_apostrophe(cell[1:]) else cell
 
     def error(self, column: str, problem: str) -> RunFolderError:
         return RunFolderError(f"{self.path}, line {self.line}: {column} is {self.text(column)[:60]!r}, {problem}")

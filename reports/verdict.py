@@ -14,7 +14,8 @@ from reports.text import between, change, plural
 
 PASS_MARGIN = 0.15
 """An arm can win only if a larger fall in its pass rate is ruled out."""
-RISK = 0.05
+MOST_MISSING = 0.10
+"""The share of a plan that may lack a result or a cost. Those are seldom the typical attempts."""
 
 Finding = Literal["win", "loss", "cheaper", "no difference shown", "no verdict"]
 
@@ -29,16 +30,12 @@ class Verdict:
 def judge_arm(run: Run, comparison: Comparison) -> Verdict:
     arm, baseline, passes = comparison.arm, comparison.baseline, comparison.passes
     cost = comparison.all_attempts.measures["cost_usd"]
-    # Each further arm is another chance of a false finding (Bonferroni).
-    risk = RISK / (len(run.arms) - 1)
-    none = Verdict("no verdict", f"No verdict on {arm}.", "")
+    risk, none = comparison.risk, Verdict("no verdict", f"No verdict on {arm}.", "")
     if not comparison.all_attempts.pairs:
         return replace(none, body=f"No pair has a result under both {baseline} and {arm}.")
-    if (
-        run.simulated
-        and len({each.settings.get("model") for each in run.info.arms if each.name in (arm, baseline)}) > 1
-    ):
-        return replace(none, body="It changes the model, which only a live run can measure.")
+    theirs, ours = run.info.arm(baseline).settings, run.info.arm(arm).settings
+    if run.simulated and any(theirs.get(key) != ours.get(key) for key in ("model", "effort", "system_prompt")):
+        return replace(none, body="It changes the model or the system prompt, which only a live run can measure.")
 
     interval = saving_interval(*cost.by_task, 1 - risk) if cost.pairs else "cost is unknown"
     what = "simulated cost" if run.simulated else "cost"
@@ -56,6 +53,11 @@ def judge_arm(run: Run, comparison: Comparison) -> Verdict:
         return Verdict("loss", f"{arm} loses: it passes less often than {baseline}.", seen)
     if isinstance(interval, str):
         return replace(none, body=f"{seen} There is no interval: {interval}.")
+    planned = len(run.info.tasks) * run.info.repeats
+    if planned - cost.pairs > MOST_MISSING * planned:
+        return replace(none, body=f"{seen} Only {cost.pairs:,} of {planned:,} planned pairs have a result and a cost.")
+    if interval.low > 0 and comparison.unpriced_usd >= interval.low * cost.baseline:
+        return replace(none, body=f"{seen} What it is known to have spent on the others could erase that saving.")
     if interval.low <= 0 <= interval.high:
         return Verdict("no difference shown", f"No difference shown in {what} between {arm} and {baseline}.", seen)
     if run.simulated:

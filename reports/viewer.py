@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from reports.charts import charts_for, picture
 from reports.contents import contents
-from reports.ledger import Ledger, make_ledger
+from reports.ledger import SLOT, Ledger, make_ledger
 from reports.schema import AttemptKey, CallRow
 from reports.tables import KEY, Run
 from reports.text import MOST_ROWS, change, count, dollars, seconds
@@ -81,8 +81,9 @@ def _metered(call: CallRow) -> str:
 def _pairs(ledger: Ledger) -> Iterator[Pair]:
     run, arms = ledger.run, len(ledger.run.arms)
     classes = {task.name: task.task_class for task in run.info.tasks}
-    last = ledger.attempts.groupby(["task", "repeat", "arm"])["attempt"].max()
-    slots = ledger.counted.head(MOST_ROWS * arms).assign(last=last).reset_index()
+    last = ledger.attempts.drop_duplicates(SLOT, keep="last").set_index(SLOT)
+    slots = ledger.counted.head(MOST_ROWS * arms).assign(last=last["attempt"], last_error=last["error"])
+    slots = slots.assign(error=slots["error"].where(slots["done"], slots["last_error"])).reset_index()
     failed: dict[tuple[Any, ...], list[tuple[str, str]]] = {}
     for *key, name, detail in run.checks.loc[~run.checks["passed"], [*KEY, "name", "detail"]].to_numpy():
         failed.setdefault(tuple(key), []).append((name, detail))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from arms.agent import bash
 from arms.agent.extension import Extension, Purpose
+from prime_context.wire.messages import unbound
 from prime_context.wire.records import Assistant, Message, ToolResult
 
 
@@ -16,4 +17,6 @@ class Mask(Extension):
         shell = {call.id for call in calls if call.name == bash.TOOL.name}
         results = [at for at, m in enumerate(messages) if isinstance(m, ToolResult) and m.call_id in shell]
         old = set(results[: max(len(results) - self._keep, 0)])
-        return [replace(message, text="[omitted]") if at in old else message for at, message in enumerate(messages)]
+        intact = min(old, default=len(messages))
+        later = enumerate(messages[intact:], intact)
+        return messages[:intact] + [replace(m, text="[omitted]") if at in old else unbound(m) for at, m in later]

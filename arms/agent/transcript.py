@@ -3,14 +3,14 @@
 import json
 import secrets
 import uuid
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from arms.protocols import ModelAccess
 from prime_context.wire import session
-from prime_context.wire.records import Assistant, Json, Message, Reply, ToolResult, User
+from prime_context.wire.messages import unbound
+from prime_context.wire.records import Json, Message, Reply, ToolResult, User
 
 SUMMARY = "The conversation so far was compacted into this summary:\n\n<summary>\n{}\n</summary>"
 
@@ -49,8 +49,7 @@ class Transcript:
 
     def add_compaction(self, summary: str, cut: int, tokens_before: int) -> None:
         """Put a summary in place of the first `cut` messages of the history."""
-        # Signed reasoning is bound to the history before it, and would now be refused.
-        kept = [(key, replace(m, native=()) if isinstance(m, Assistant) else m) for key, m in self._history[cut:]]
+        kept = [(key, unbound(message)) for key, message in self._history[cut:]]
         key = secrets.token_hex(4)
         first_kept = kept[0][0] if kept else key
         self._append("compaction", id=key, summary=summary, firstKeptEntryId=first_kept, tokensBefore=tokens_before)

@@ -35,6 +35,6 @@ def forecast(experiment: Experiment) -> str:
         lines.append(
             f"It would give no interval or verdict, which take {MIN_TASKS} tasks."
             if saving is None
-            else f"Live, it could detect a saving of about {saving:.0%} or more, four times in five."
+            else f"Live, and if no attempt fails, it could detect a saving of about {saving:.0%}, four times in five."
         )
     return "\n".join([*lines, "Nothing was run."])

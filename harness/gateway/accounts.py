@@ -35,6 +35,25 @@ class Budget:
         return self.caps.run_usd is None or self.spent + more < self.caps.run_usd
 
 
+@dataclass
+class _Tally:
+    dollars: float = 0.0
+    tokens: int = 0
+    calls: int = 0
+
+    def add(self, dollars: float, tokens: int) -> None:
+        self.dollars += dollars
+        self.tokens += tokens
+        self.calls += 1
+
+    def reaches(self, caps: Caps) -> str | None:
+        if caps.attempt_usd is not None and self.dollars >= caps.attempt_usd:
+            return f"${caps.attempt_usd:g}"
+        if caps.attempt_tokens is not None and self.tokens >= caps.attempt_tokens:
+            return f"{caps.attempt_tokens:,} tokens"
+        return f"{MOST_CALLS} model calls" if self.calls >= MOST_CALLS else None
+
+
 class Account:
     """One attempt's calls. Its journal has a line before each is forwarded and another when it ends."""
 
@@ -45,9 +64,10 @@ class Account:
         self.model = model
         self.upstream = upstream
         self.calls: list[CallRow] = []
-        self.spent = 0.0
         self.stop: Stop | None = None
         self.closed = False
+        self.stalled = False
+        """Whether a call outlasted the attempt, and the provider then sent nothing more."""
         self.sightings = Sightings(folder / SEEN_FILE)
         self.in_flight: set[asyncio.Task[Any]] = set()
         self.waited = 0.0
@@ -55,17 +75,20 @@ class Account:
         self._key = key
         self._budget = budget
         self._journal = folder / "calls.jsonl"
-        self._tokens = 0
+        self._all, self._answered = _Tally(), _Tally()
         self._tries = 0
+
+    @property
+    def spent(self) -> float:
+        """As the caps count it, with a guess for each call of unknown usage."""
+        return self._all.dollars
 
     def refusal(self) -> Stop | None:
         caps = self._budget.caps
-        if caps.attempt_usd is not None and self.spent >= caps.attempt_usd:
-            return Stop("limit", f"the attempt reached its cap of ${caps.attempt_usd:g}")
-        if caps.attempt_tokens is not None and self._tokens >= caps.attempt_tokens:
-            return Stop("limit", f"the attempt reached its cap of {caps.attempt_tokens:,} tokens")
-        if len(self.calls) >= MOST_CALLS:
-            return Stop("limit", f"the attempt reached its cap of {MOST_CALLS} model calls")
+        if cap := self._answered.reaches(caps):
+            return Stop("limit", f"the attempt reached its cap of {cap}")
+        if cap := self._all.reaches(caps):
+            return Stop("error", f"calls that the provider broke off took the attempt to its cap of {cap}")
         if not self._budget.covers():
             return Stop("interrupted", f"the run reached its budget of ${caps.run_usd:g}")
         return None
@@ -92,9 +115,9 @@ class Account:
         cost, basis = self._cost(usage) if usage else (None, None)
         counted = usage or Usage(input=size // 3, output=GUESSED_OUTPUT)
         charge = self._cost(counted)[0] or 0.0
-        self.spent += charge
         self._budget.spent += charge
-        self._tokens += counted.total
+        for tally in [self._all] if error else [self._all, self._answered]:
+            tally.add(charge, counted.total)
         row = CallRow(
             **self._key.model_dump(),
             call=len(self.calls) + 1,

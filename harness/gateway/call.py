@@ -64,6 +64,7 @@ class Call:
         self._body = json.dumps(body).encode()
         self._purpose = headers.get(PURPOSE_HEADER, "solve")
         self._refusals = 0
+        self._heard_late = False
         self._headers = {
             name.lower(): value for name, value in headers.items() if name.lower().startswith("anthropic-")
         }
@@ -99,7 +100,9 @@ class Call:
             answer = await self._exchange()
         finally:
             seconds = time.monotonic() - started
-            if answer.problem == "transient":
+            if answer.problem == "transient" and account.closed:
+                account.stalled |= not self._heard_late
+            elif answer.problem == "transient":
                 account.waited += seconds
             if answer.taken:
                 purpose, error = answer.purpose or self._purpose, answer.reason if answer.problem else None
@@ -123,7 +126,11 @@ class Call:
                 timeout=TIMEOUT if self._account.model.kind == "live" else aiohttp.ClientTimeout(),
             ) as response:
                 # Whole, so that a stream which breaks can be tried again without the arm knowing.
-                body = self._redact(await response.read())
+                chunks = []
+                async for chunk in response.content.iter_any():
+                    chunks.append(chunk)
+                    self._heard_late = self._account.closed
+                body = self._redact(b"".join(chunks))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             return Answer.failure(f"cannot reach {url} ({type(error).__name__})", taken=False)
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -145,7 +152,9 @@ class Call:
             # An error status says it to the arm better than a stream that has one inside.
             error, problem = error_fields(body), classify(200, body, headers)
             said = json.dumps({"type": "error", "error": error}).encode()
-            return Answer(502 if problem == "transient" else 400, said, {}, problem, error, usage=usage)
+            # These are refusals, only sent after the status line.
+            taken = usage is not None or (problem == "transient" and "rate_limit" not in str(error))
+            return Answer(502 if problem == "transient" else 400, said, {}, problem, error, taken, usage)
         tools = {call.name for call in self._api.read_reply(body).message.calls}
         purpose = "recovery" if tools == {RECOVERY_TOOL} and self._purpose == "solve" else headers.get(PURPOSE_HEADER)
         return Answer(200, raw, headers, usage=usage, purpose=purpose)

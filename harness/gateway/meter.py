@@ -74,8 +74,8 @@ class Gateway:
             account.in_flight.add(task)
             task.add_done_callback(account.in_flight.discard)
             answer = await asyncio.shield(task)
-        except OSError as error:
-            account.stop = Stop("error", f"cannot write the call journal: {error}")
+        except Exception as error:  # a full disk, or a bug of ours: never the arm's failure
+            account.stop = Stop("error", f"the gateway failed: {error!r}")
             return refuse(500, "api_error", account.stop.reason)
         account.stop = account.stop or _stop_for(answer, account)
         kind = answer.headers.get("content-type", "application/json")
@@ -101,6 +101,7 @@ def _stop_for(answer: Answer, account: Account) -> Stop | None:
         return Stop("fail", answer.error["message"])
     # An arm may recover from these, and fails by its own crash if it does not. But where the provider has accepted
     # nothing yet, a bad request means a bad setting, such as an --effort that the model lacks.
-    if answer.problem in (None, "overflow") or (answer.problem == "request" and account.calls):
+    accepted = any(call.error is None for call in account.calls)
+    if answer.problem in (None, "overflow") or (answer.problem == "request" and accepted):
         return None
-    return account.refusal() or Stop("error", f"the provider failed: {answer.reason}")
+    return Stop("error", f"the provider failed: {answer.reason}")

@@ -93,6 +93,8 @@ def choose_model(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
         listed = window = None
     prices = GivenPrices.parse(price) if price else listed
     upstream = Upstream(_checked_url(base_url or usual_url), _key(provider) if with_key else "")
+    if (api or usual_api) == "messages" and choice.effort in ("none", "minimal"):
+        raise BadInput(f"the Messages API has no effort `{choice.effort}`; use low, or default to send none")
     wanted = None if choice.effort == "default" else choice.effort
     return Model("live", provider, name, api or usual_api, wanted, prices, window or DEFAULT_WINDOW, upstream)
 

@@ -18,6 +18,7 @@ from harness.sandbox.spec import WORKSPACE
 
 NOBODY = 65534
 MOST_FILES = 20_000
+LONGEST_PATH = 700
 SECONDS = 300
 # Any fixed time will do: listings then read the same in every attempt.
 MODIFIED = 1_767_225_600
@@ -51,10 +52,12 @@ async def upload(container: Container, folder: Path, target: str = WORKSPACE, sk
 
 async def download(container: Container, paths: Sequence[str], folder: Path, most_bytes: int) -> None:
     """Copy workspace paths into a host folder. Missing paths, links, pipes and devices are passed over."""
-    command = f"tar -c --hard-dereference --exclude=__pycache__ -- {shlex.join(paths)} 2>/dev/null"
+    command = f"tar -c --hard-dereference -- {shlex.join(paths)} 2>/dev/null"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile() as file:
         ended = await container.run(command, file, SECONDS, most_output=most_bytes)
+        if ended.killed_for == "time":
+            raise TransferError(f"{', '.join(paths)} took more than {SECONDS} s to copy")
         if ended.killed_for:
             raise TransferError(f"{', '.join(paths)} hold more than {most_bytes // 2**20} MiB")
         file.seek(0)
@@ -68,8 +71,10 @@ def _unpack(file: IO[bytes], folder: Path) -> None:
                 if count == MOST_FILES:
                     raise TransferError(f"there are more than {MOST_FILES:,} files to copy")
                 name = PurePosixPath(member.name)
-                if name.is_absolute() or ".." in name.parts:
+                if name.is_absolute() or {"..", "__pycache__"}.intersection(name.parts):
                     continue
+                if len(os.fsencode(member.name)) > LONGEST_PATH:
+                    raise TransferError(f"a path to copy is longer than {LONGEST_PATH} bytes")
                 if member.isdir():
                     (folder / name).mkdir(parents=True, exist_ok=True)
                 elif member.isreg() and not member.issparse() and (content := archive.extractfile(member)):

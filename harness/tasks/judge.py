@@ -82,6 +82,8 @@ class Cases:
             answer: Json = await getattr(self, f"_{op}")(**arguments)
         except TransferError as error:
             return {"failed": str(error)}
+        except (TypeError, ValueError) as error:
+            raise Fault(f"{self.ready.task.folder / 'checks.py'} gave the kit a wrong argument: {error}") from error
         return answer
 
     async def _open(self, edge: bool, variant: int) -> Json:
@@ -173,17 +175,22 @@ async def judge(
     With `blind`, the deliverables get the visible fixture in place of the hidden one. They then give the visible
     answers, exactly as a solution that had copied them would.
     """
-    source = ready.task.folder / "checks.py"
+    source, loop = ready.task.folder / "checks.py", asyncio.get_running_loop()
     async with ready.own_container() as container:
         cases = Cases(ready, deliverables, container, seed, blind)
         channel = await container.spawn(f"{RUN_KIT} judge {shlex.join(only)} 2>/tmp/log")
         try:
-            async with cases.stack, asyncio.timeout(JUDGE_SECONDS):
+            async with cases.stack, asyncio.timeout(JUDGE_SECONDS) as clock:
                 async for line in _lines(channel):
                     request = json.loads(line)
                     if request["op"] == "verdict":
                         return Verdict.model_validate(request)
-                    await channel.write(json.dumps(await cases.answer(**request)).encode() + b"\n")
+                    # Deliverables have timeouts of their own, and must not turn their hanging into our fault.
+                    left = (clock.when() or 0) - loop.time()
+                    clock.reschedule(None)
+                    answer = await cases.answer(**request)
+                    clock.reschedule(loop.time() + left)
+                    await channel.write(json.dumps(answer).encode() + b"\n")
         except TimeoutError:
             raise Fault(f"{source} took more than {JUDGE_SECONDS} s") from None
         raise Fault(f"{source} failed: {last_line((await container.capture('tail /tmp/log'))[1])}")

@@ -1,6 +1,7 @@
 """A task folder, and how one is found."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -139,7 +140,7 @@ def find_task(reference: str) -> Path:
             re.fullmatch(r"[0-9]{1,3}", reference) and int(reference) == int(number)
         ):
             return folder
-    path = Path(reference).expanduser()
+    path = Path(os.path.expanduser(reference))
     if path.name == "task.toml":
         path = path.parent
     if (path / "task.toml").is_file():

@@ -19,6 +19,7 @@ from prime_context.wire.records import (
 
 PATH = "/chat/completions"
 
+ABORTED = ("error", "aborted", "insufficient_system_resource")
 # Providers that add these to a reply want them back.
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 
@@ -91,6 +92,8 @@ def read_usage(body: Json) -> Usage | None:
 
 def read_reply(body: Json) -> Reply:
     choice = body["choices"][0]
+    if choice.get("finish_reason") in ABORTED:
+        raise WireError(f"the provider gave up: {choice['finish_reason']}")
     said = choice["message"]
     text = text_of(said.get("content") or said.get("refusal"))
     calls = said.get("tool_calls") or ()

@@ -1,6 +1,7 @@
 """Spellings that the model APIs share."""
 
 import json
+import math
 from typing import Any
 
 from prime_context.wire.records import Json, Usage
@@ -26,18 +27,24 @@ def arguments_object(arguments: str) -> Json:
     return parsed if isinstance(parsed, dict) else {"_raw": arguments}
 
 
+def are_counts(*values: object) -> bool:
+    return all(isinstance(value, int) and value >= 0 for value in values)
+
+
 def inclusive_usage(body: Json, prompt_key: str, output_key: str) -> Usage | None:
     """Usage from the OpenAI APIs, whose prompt count includes cache reads and writes."""
     usage = body.get("usage") or {}
-    if usage.get(prompt_key) is None or usage.get(output_key) is None:
-        return None
     details = usage.get(f"{prompt_key}_details") or {}
     # DeepSeek has a field of its own for hits.
     read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
     written = details.get("cache_write_tokens") or 0
-    if read + written > usage[prompt_key]:
+    if (
+        not are_counts(usage.get(prompt_key), usage.get(output_key), read, written)
+        or read + written > usage[prompt_key]
+    ):
         return None
-    billed = usage.get("cost")
+    # Some providers have an object of their own there.
+    billed = usage["cost"] if isinstance(usage.get("cost"), int | float) and 0 <= usage["cost"] < math.inf else None
     if billed is not None and usage.get("is_byok"):
         # With the user's own key, OpenRouter's `cost` is only its fee.
         billed += (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import dropwhile
 
-from prime_context.wire.content import WireError, arguments_object, text_of
+from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
 from prime_context.wire.records import (
     Assistant,
     Json,
@@ -26,14 +28,26 @@ CACHE = {"cache_control": {"type": "ephemeral"}}
 BUCKETS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 
 
+def _is_thinking(block: Json) -> bool:
+    return block.get("type") in ("thinking", "redacted_thinking")
+
+
+def unbound(message: Message) -> Message:
+    """Without its signed thinking, which is refused once anything before it has changed. Other reasoning stays."""
+    if isinstance(message, Assistant) and any(map(_is_thinking, message.native)):
+        return replace(message, native=())
+    return message
+
+
 def _read_assistant(blocks: list[Json]) -> Assistant:
     calls = (
         ToolCall(block["id"], block["name"], json.dumps(block["input"], ensure_ascii=False))
         for block in blocks
         if block["type"] == "tool_use"
     )
-    reasoned = any(block["type"] in ("thinking", "redacted_thinking") for block in blocks)
-    return Assistant(text_of(blocks), tuple(calls), tuple(blocks) if reasoned else ())
+    # The API refuses a turn that ends in thinking, as one that was cut off may.
+    native = tuple(reversed(list(dropwhile(_is_thinking, reversed(blocks)))))
+    return Assistant(text_of(blocks), tuple(calls), native if any(map(_is_thinking, native)) else ())
 
 
 def _read_turn(turn: Json) -> Iterator[Message]:
@@ -107,7 +121,7 @@ def write_request(request: Request) -> Json:
 
 def read_usage(body: Json) -> Usage | None:
     usage = body.get("usage") or {}
-    if usage.get("input_tokens") is None or usage.get("output_tokens") is None:
+    if not are_counts(usage.get("input_tokens"), usage.get("output_tokens")):
         return None
     # The totals leave out what the server spent on compacting.
     parts = [usage, *(step for step in usage.get("iterations") or () if step.get("type") == "compaction")]

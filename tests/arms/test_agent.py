@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -11,6 +12,7 @@ from arms.agent.client import Client
 from arms.agent.context import ContextEngine
 from arms.agent.extension import Block, Extension
 from arms.agent.loop import Agent
+from arms.agent.mask import Mask
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
 from harness.sandbox.spec import Spec
@@ -115,6 +117,17 @@ async def test_a_reply_that_was_cut_off_does_not_end_the_turn(converse):
     async with converse([Say("I will", cut_off=True), DONE]) as (agent, requests):
         await agent.prompt("Go.")
     assert "cut off" in requests[1]["messages"][-1]["content"]
+
+
+async def test_thinking_that_claude_would_refuse_is_not_sent_back(converse):
+    steps = [run("echo 1", reasoning="first"), run("echo 2", reasoning="second")]
+    async with converse([Say(reasoning="cut", cut_off=True), *steps, DONE], Mask(1), api="messages") as (
+        agent,
+        requests,
+    ):
+        await agent.prompt("Go.")
+    signatures = [re.findall(r'"signature": "(\w+)"', json.dumps(request)) for request in requests]
+    assert signatures == [[], [], ["first"], ["first"]]
 
 
 async def test_asked_for_compaction_reuses_the_prefix_and_leaves_a_version_3_tree(converse, tmp_path):

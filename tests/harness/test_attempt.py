@@ -6,7 +6,7 @@ import pytest
 
 from harness.gateway.scripted import Scripted
 from harness.gateway.walkthrough import Step
-from tests.support import SOLVE, TWO_STAGES, attempt, make_task
+from tests.support import FILES, SOLVE, TWO_STAGES, attempt, make_task
 
 SERVICE = """
     from kit import Response
@@ -62,9 +62,20 @@ async def test_work_that_ran_out_of_time_is_judged_but_does_not_pass(sandbox, tm
     assert (row.outcome, row.main_passed) == ("timeout", 1)
 
 
-async def test_deliverables_past_the_limit_fail_the_attempt(sandbox, tmp_path):
-    row = (await attempt(sandbox, make_task(tmp_path / "echo"), player=solve("truncate -s 65M solve.sh"))).attempt
-    assert (row.outcome, row.error) == ("fail", "solve.sh hold more than 64 MiB")
+@pytest.mark.parametrize(
+    ("command", "error"),
+    [("truncate -s 65M solve.sh", "more than 64 MiB"), ("mkdir -p solve.sh/$(seq -s / 400)", "longer than 700 bytes")],
+)
+async def test_deliverables_past_a_limit_fail_the_attempt(sandbox, tmp_path, command, error):
+    row = (await attempt(sandbox, make_task(tmp_path / "echo"), player=solve(command))).attempt
+    assert (row.outcome, error in row.error) == ("fail", True)
+
+
+async def test_a_fault_of_the_judge_does_not_undo_a_timeout(sandbox, tmp_path):
+    slip = FILES["checks.py"].replace('"bash solve.sh"', '"true", timeout="5"')
+    task = make_task(tmp_path / "echo", "time_limit_seconds = 1\n", checks_py=slip)
+    row = (await attempt(sandbox, task, player=solve("sleep 600"))).attempt
+    assert (row.outcome, row.main_passed) == ("timeout", None)
 
 
 async def test_a_judge_that_cannot_start_is_an_error_and_not_the_arms_failure(sandbox, tmp_path):

@@ -21,10 +21,14 @@ def costs(rng, ratio, repeats):
     return base, new * ratio
 
 
-def coverage(runs, ratio=0.7):
-    rng = np.random.default_rng(1)
-    intervals = (saving_interval(*costs(rng, ratio, 1)) for _ in range(runs))
-    return sum(interval.low <= 1 - ratio <= interval.high for interval in intervals) / runs
+def coverage(runs, ratio=0.7, blow_ups=0.0):
+    """`blow_ups` is the chance that a task costs the arm four times as much."""
+    rng, truth, covered = np.random.default_rng(1), 1 - ratio * (1 + 3 * blow_ups), 0
+    for _ in range(runs):
+        base, new = costs(rng, ratio, 1)
+        interval = saving_interval(base, new * np.where(rng.random(TASKS) < blow_ups, 4, 1))
+        covered += interval.low <= truth <= interval.high
+    return covered / runs
 
 
 def answers(runs, ratio=1.0, repeats=1, pass_rates=(0.97, 0.97)):
@@ -39,7 +43,8 @@ def answers(runs, ratio=1.0, repeats=1, pass_rates=(0.97, 0.97)):
 
 
 if __name__ == "__main__":
-    print(f"Coverage of the 95% interval: {coverage(2000):.1%}\n")
+    print(f"Coverage of the 95% interval: {coverage(2000):.1%}")
+    print(f"If one task in twenty blows up: {coverage(2000, blow_ups=0.05):.1%}\n")
     cases = {
         "None; 97% pass": {},
         "None; 90% pass": {"pass_rates": (0.9, 0.9)},

@@ -46,7 +46,10 @@ def rows(ratio=1.0, noise=0.0, failures=0, outcome="fail", **changes):
         (rows(1.021), "scripted", "regression"),
         (rows(0.5, failures=1), "scripted", "regression"),
         (rows(failures=1, outcome="error"), "scripted", "inconclusive"),
-        (rows()[:1], "scripted", "ok"),
+        (rows()[:15], "scripted", "ok"),
+        (rows()[:14], "scripted", "inconclusive"),
+        ([attempt(task, "context", None, "timeout") for task in TASKS[:3]] + rows()[3:], "live", "inconclusive"),
+        ([attempt(task, "context", None, "timeout") for task in TASKS[:9]] + rows()[9:], "live", "regression"),
     ],
 )
 def test_the_answer(gate, new, kind, answer):
@@ -65,6 +68,16 @@ def test_time_is_opt_in_and_margins_can_be_set(gate):
 def test_runs_with_other_numbers_of_repeats_are_paired_by_task(gate):
     result = gate(rows() + rows(repeat=2) + rows(repeat=3), repeats=3)
     assert (result.answer, result.measures[1].worse) == ("ok", pytest.approx(0))
+
+
+def test_missing_repeats_count_as_missing(gate):
+    assert gate(rows(), repeats=3).doubts == ["In the new run, 60 of 90 attempts have no result or no known cost."]
+
+
+def test_mending_a_walkthrough_is_no_regression(tmp_path):
+    broken = saved(tmp_path / "base", [*rows()[:29], attempt("t29", "context", 0.1, "fail")], kind="scripted")
+    result = compare_runs(broken, saved(tmp_path / "new", rows(), kind="scripted"), "context", Margins())
+    assert (result.answer, "3.3 points higher" in gate_markdown(result)) == ("ok", True)
 
 
 def test_a_change_of_prices_is_no_change_of_cost(gate):
@@ -90,5 +103,7 @@ def test_unlike_runs_are_refused(gate):
         gate(rows(), model=info().model.model_copy(update={"name": "m-2"}))
     with pytest.raises(RunFolderError, match="cost basis is list_price in one and billed"):
         gate(rows(cost_basis="billed"))
+    with pytest.raises(RunFolderError, match="--retry-failed setting is 0 in one and 1"):
+        gate(rows(), retry_failed=1)
     with pytest.raises(RunFolderError, match="the new run has no arm context"):
         gate([attempt("t0", "vanilla")], arms=("vanilla",))

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -69,6 +71,19 @@ def test_the_verdict_counts_what_both_pass_pairs_leave_out(tmp_path):
     rows = [row.model_copy(update={"attempt": 2}) if row.arm == "context" else row for row in attempts(0.7)]
     [comparison] = as_json(saved(tmp_path, faults + rows))["comparisons"]
     assert (comparison["cost_usd"]["low"] > 0, comparison["verdict"]) == (True, "loss")
+
+
+@pytest.mark.parametrize(("unknown", "known_cost", "words"), [(4, 0, "Only 26 of 30"), (1, 50, "could erase")])
+def test_unknown_costs_cannot_hide_the_dear_attempts(tmp_path, unknown, known_cost, words):
+    rows = attempts(0.7)
+    for n in range(unknown):
+        rows[2 * n + 1] = attempt(f"t{n}", "context", None, known_cost_usd=known_cost)
+    assert re.search(f"No verdict on context.*{words}", render(saved(tmp_path, rows)))
+
+
+def test_a_task_solved_on_its_retry_is_solved(tmp_path):
+    rows = [attempt("a", "vanilla"), attempt("a", "context", 1, "fail"), attempt("a", "context", attempt=2)]
+    assert "| Cost per solved task | $1.0000 | $2.0000 |" in render(saved(tmp_path, rows))
 
 
 def test_a_narrow_win_does_not_survive_more_arms(tmp_path):

@@ -117,6 +117,27 @@ async def test_a_call_that_outlasts_the_time_limit_is_still_charged(sandbox, tmp
     assert (row.outcome, row.cost_usd, row.main_passed) == ("timeout", pytest.approx(0.0008), 0)
 
 
+async def test_a_provider_that_falls_silent_is_an_error_and_not_a_timeout(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.gateway.meter.DRAIN_SECONDS", 0.1)
+    async with provider([Say(wait_for=asyncio.Event())]) as served:
+        task = make_task(tmp_path / "echo", "time_limit_seconds = 1\n")
+        row = (await attempt(sandbox, task, live_model(served))).attempt
+    assert (row.outcome, row.cost_usd, row.wait_seconds) == ("error", None, 0)
+
+
+async def test_broken_calls_that_use_up_the_cap_are_no_failure_of_the_arm(sandbox, task):
+    async with provider([Say(drop=True), run(SOLVE)]) as served:
+        row = (await attempt(sandbox, task, live_model(served), limits=caps(attempt_usd=0.1))).attempt
+    assert (row.outcome, len(served.requests)) == ("error", 1)
+
+
+async def test_a_refusal_inside_a_stream_is_free_and_an_odd_cost_field_is_passed_over(sandbox, task):
+    limited = Say(error_inside={"code": "rate_limit_exceeded", "message": "slow down"})
+    async with provider([limited, run(SOLVE, extra_usage={"cost": {"total": 9}}), DONE]) as served:
+        row = (await attempt(sandbox, task, live_model(served, "responses"))).attempt
+    assert (row.outcome, row.cost_usd, row.cost_basis) == ("pass", pytest.approx(0.0016), "list_price")
+
+
 async def test_a_token_buys_one_model_for_one_attempt_and_marks_its_prompt(tmp_path):
     tools = [{"type": "function", "function": {"name": "bash", "description": "Runs."}}]
     body = {"model": "model-1", "messages": [], "tools": tools, "stream": True}
