@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from arms.definition import Arm
 from arms.protocols import ModelAccess, Surroundings
@@ -16,7 +17,7 @@ from harness.gateway.local import LocalProvider, Player
 from harness.gateway.meter import Gateway
 from harness.gateway.models import Model
 from harness.records import Result, save_result, summarise
-from harness.sandbox.container import TransferError
+from harness.sandbox.container import Container, Exit, TransferError
 from harness.tasks.judge import Verdict, judge
 from harness.tasks.staging import SEED, ReadyTask, Workspace
 from reports.schema import AttemptKey, Caps
@@ -25,6 +26,8 @@ from reports.schema import AttemptKey, Caps
 GROUND_RULES = """\
 You are in /workspace, where inputs/ is read-only. There is no network beyond loopback, and nothing can be installed. \
 Wait on conditions, never on the clock, and keep process ids and ports in files rather than typing them."""
+PATIENCE = 4
+"""A script gets this many times every time limit, so that its result does not depend on how busy the machine is."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class Bench:
             live = all(model.upstream for model in models.values())
             local = None if live else await stack.enter_async_context(LocalProvider.start())
             yield cls(models, Budget(caps), await stack.enter_async_context(Gateway.start()), local)
+
+
+@dataclass(frozen=True)
+class _PatientShell:
+    container: Container
+
+    async def run(self, command: str, output: IO[bytes], timeout: float) -> Exit:
+        return await self.container.run(command, output, timeout * PATIENCE)
 
 
 class _Stopped(Exception):
@@ -123,7 +134,8 @@ class Attempt:
         access = ModelAccess(
             self.bench.gateway.url, account.token, model.api, model.provider, model.name, model.effort, model.window
         )
-        conversation = self.arm.start(Surroundings(workspace.container, access, self.folder))
+        shell = _PatientShell(workspace.container) if model.kind == "scripted" else workspace.container
+        conversation = self.arm.start(Surroundings(shell, access, self.folder))
         try:
             async with self.ready.services(workspace) as services:
                 for number, (stage, message) in enumerate(zip(task.settings.stages, task.messages, strict=True), 1):
@@ -139,7 +151,8 @@ class Attempt:
 
     async def _timed(self, account: Account, step: Callable[[], Awaitable[None]]) -> None:
         """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait."""
-        limit = None if self.model.kind == "manual" else self.ready.task.seconds
+        seconds = self.ready.task.seconds
+        limit = {"live": seconds, "scripted": seconds * PATIENCE, "manual": None}[self.model.kind]
         work, started = asyncio.ensure_future(step()), time.monotonic()
         try:
             while not work.done():

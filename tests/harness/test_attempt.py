@@ -57,7 +57,7 @@ async def test_only_real_work_passes(sandbox, tmp_path, command, progress, detai
 
 
 async def test_work_that_ran_out_of_time_is_judged_but_does_not_pass(sandbox, tmp_path):
-    task = make_task(tmp_path / "echo", "time_limit_seconds = 3\n")
+    task = make_task(tmp_path / "echo", "time_limit_seconds = 1\n")
     row = (await attempt(sandbox, task, player=solve(f"{SOLVE}; sleep 600"))).attempt
     assert (row.outcome, row.main_passed) == ("timeout", 1)
 
@@ -69,6 +69,11 @@ async def test_work_that_ran_out_of_time_is_judged_but_does_not_pass(sandbox, tm
 async def test_deliverables_past_a_limit_fail_the_attempt(sandbox, tmp_path, command, error):
     row = (await attempt(sandbox, make_task(tmp_path / "echo"), player=solve(command))).attempt
     assert (row.outcome, error in row.error) == ("fail", True)
+
+
+async def test_a_script_outlasts_the_timeouts_that_it_was_recorded_with(sandbox, tmp_path):
+    player = Scripted([Step(command=f"sleep 1.1; {SOLVE}", timeout=1), Step(text="Done.")])
+    assert (await attempt(sandbox, make_task(tmp_path / "echo"), player=player)).attempt.outcome == "pass"
 
 
 async def test_a_fault_of_the_judge_does_not_undo_a_timeout(sandbox, tmp_path):
