@@ -96,7 +96,8 @@ def _find(reference: str, base: Path) -> Path:
         return path.resolve()
     if reference.endswith(".toml"):
         raise FileError(f"there is no arm file {path}")
-    raise FileError(f"unknown arm `{reference}`; {suggestion(reference, list(known))}")
+    files = [file.name for file in sorted(base.glob("*.toml")) if file.stem == reference]
+    raise FileError(f"unknown arm `{reference}`; {suggestion(reference, files or list(known))}")
 
 
 def _settings(path: Path, descendants: tuple[Path, ...] = ()) -> tuple[ArmFile, dict[str, Any]]:

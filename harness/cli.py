@@ -214,6 +214,8 @@ def _explain(error: Exception) -> int:
 
     if isinstance(error, typer.TyperException):
         message, status = error.format_message(), BAD_INPUT
+        if "extra argument" in message:
+            message += {"run": "; name a task with --task", "play": "; put the command in quotes"}.get(sys.argv[1], "")
     elif isinstance(error, BadInput | FileError | RunFolderError):
         message, status = str(error), BAD_INPUT
     elif isinstance(error, Fault | OSError):

@@ -62,7 +62,9 @@ class Experiment:
     def terms(self) -> str:
         """What the run may spend, in a line."""
         if self.model.kind != "live":
-            return f"The model is {self.model.kind}: nothing is spent, and tokens and costs are simulated."
+            ignored = ", ".join(arm.name for arm in self.arms if arm.settings.model or arm.settings.effort)
+            note = f" The model or effort of {ignored} applies only with a live --model." if ignored else ""
+            return f"The model is {self.model.kind}: nothing is spent, and tokens and costs are simulated.{note}"
         models = {model.info.name: model for model in self.models.values()}
         caps = f"${self.caps.attempt_usd:g} an attempt and ${self.caps.run_usd:g} a run"
         if self.caps.attempt_tokens:

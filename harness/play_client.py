@@ -13,9 +13,7 @@ DESK_FILE = "play.json"
 
 def play(run: Path, attempt: str | None, answer: dict[str, Any] | None) -> str:
     """Send an answer, if there is one, and wait for what the model would see next."""
-    not_running = BadInput(
-        f"no manual run is going on in {run}; start one with `pcbench run --model manual --out {run}`"
-    )
+    not_running = BadInput(f"no manual run is going on in {run}: it has ended, or was not begun with --model manual")
     try:
         desk = json.loads((run / DESK_FILE).read_text())
     except (OSError, ValueError):

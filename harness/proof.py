@@ -89,7 +89,7 @@ async def reference(ready: ReadyTask) -> AsyncIterator[Finding]:
         verdict = await _verdict(ready, solution, seed=seed)
         for check in verdict.checks:
             if not check.passed:
-                yield _complain(solution, f"fails `{check.name}` on seed {seed}; mend it or the check: {check.detail}")
+                yield _complain(solution, f"fails `{check.name}` on seed {seed}: {check.detail}; mend it or checks.py")
         if not verdict.passed:
             return
 
@@ -170,7 +170,7 @@ async def secrecy(ready: ReadyTask) -> AsyncIterator[Finding]:
 async def walkthrough(ready: ReadyTask) -> AsyncIterator[Finding]:
     source = ready.task.folder / WALKTHROUGH
     if not source.exists():
-        yield Finding("there is none yet, so the task needs a live or manual model")
+        yield Finding("skipped: there is none yet, so the task needs a live or manual model")
         return
     result = await replay(ready, Scripted(read_walkthrough(source, len(ready.task.messages)).steps))
     if result.attempt.outcome != "pass":

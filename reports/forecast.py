@@ -9,10 +9,10 @@ from reports.bootstrap import MIN_TASKS
 
 # The mean tokens of a vanilla attempt in the published scripted run: uncached, cache read, cache write, output.
 TYPICAL_TOKENS = {
-    "N": (0, 60_000, 15_000, 8_000),
-    "L": (0, 150_000, 30_000, 14_000),
-    "M": (0, 200_000, 45_000, 20_000),
-    "H": (0, 400_000, 80_000, 35_000),
+    "N": (0, 44_000, 24_000, 6_000),
+    "L": (0, 156_000, 36_000, 12_000),
+    "M": (0, 200_000, 59_000, 19_000),
+    "H": (0, 453_000, 87_000, 32_000),
 }
 # The cost-weighted spread of a pair's log ratio in Prime Context 9.2.0's published live benchmark. Half of its
 # variance is assumed to belong to the task, and so not to shrink with repeats.

@@ -11,6 +11,7 @@ from reports.ledger import BUCKETS, make_ledger, of_arm
 from reports.rates import difference_interval
 from reports.schema import Prices
 from reports.tables import Run
+from reports.text import plural
 from reports.verdict import MOST_MISSING, PASS_MARGIN
 
 Answer = Literal["ok", "regression", "inconclusive"]
@@ -118,7 +119,7 @@ def compare_runs(base: Run, new: Run, arm: str, margins: Margins) -> Gate:
 
     if 2 * len(gate.tasks) < len(base.info.tasks):
         gate.doubts.append(
-            f"Only {len(gate.tasks):,} of the base run's {len(base.info.tasks):,} tasks can be compared."
+            f"Only {len(gate.tasks):,} of the base run's {plural(len(base.info.tasks), 'task')} can be compared."
         )
     shared = tasks[tasks["digest_base"] == tasks["digest_new"]]
     for side, run in (("base", base), ("new", new)):
@@ -165,7 +166,8 @@ def _refuse_unlike(base: Run, new: Run, arm: str) -> None:
     def facts(run: Run) -> dict[str, str]:
         model, bases = run.info.model_of(arm), run.attempts["cost_basis"][run.attempts["arm"] == arm]
         return {
-            "model": f"{model.name} ({model.kind})",
+            "model": "unknown, as it was imported" if run.info.source else model.name,
+            "kind of run": model.kind,
             "cost basis": " and ".join(sorted(bases.dropna().unique())),
             "--retry-failed setting": str(run.info.retry_failed),
         }

@@ -57,7 +57,7 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     ]
     start, mark, header = max(splits, key=lambda split: len(set(split[2]).intersection(required)))
     if missing := [name for name in required if name not in header]:
-        raise RunFolderError(f"{path} has no column {', '.join(missing)}")
+        raise RunFolderError(f"{path} has no column headed `{'`, `'.join(missing)}`")
     if twice := next((name for name in header if name and header.count(name) > 1), None):
         raise RunFolderError(f"{path} has two columns named {twice}")
 

@@ -8,6 +8,8 @@ import pytest
 
 from harness.gateway.walkthrough import read_walkthrough
 from harness.tasks.task import WALKTHROUGH, find_task, select_tasks
+from reports.forecast import likely_cost
+from reports.tables import load_run
 from tests.support import pcbench
 
 TASKS = select_tasks([])
@@ -46,6 +48,12 @@ def test_the_docs_list_each_task_as_it_is():
         cells = [f"`{task.name}`", settings.task_class, len(task.messages), settings.subject]
         assert f"| {' | '.join(map(str, [*cells, len(recorded.steps), recorded.header.tries]))} |" in page
         assert (recorded.header.author, recorded.header.recorded_with) == ("model-authored, blind", "manual")
+
+
+def test_the_forecast_of_a_dry_run_follows_the_published_run():
+    run = load_run(Path(__file__).parents[1] / "benchmarks")
+    forecast = likely_cost([task.task_class for task in run.info.tasks], run.info.model.prices.per_million)
+    assert forecast == pytest.approx(run.attempts.query("arm == 'vanilla'").cost_usd.sum(), rel=0.1)
 
 
 async def test_task_list_shows_class_stages_and_subject():

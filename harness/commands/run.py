@@ -63,7 +63,7 @@ async def _execute(experiment: Experiment) -> tuple[RunInfo, list[Result]]:
     info, desk = experiment.describe(tasks), Desk()
     claim(folder)
     write_info(folder, info)
-    plan = f"{plural(len(tasks), 'task')} under {' and '.join(experiment.models)}"
+    plan = f"{plural(len(tasks), 'task')} under {', '.join(experiment.models)}"
     lines = [f"Running {plan} on {info.sandbox}, {info.concurrency} at a time, into {folder}", experiment.terms()]
     lines += [f"Answer from another terminal with: pcbench play {folder}"] * (kind == "manual")
     print(plain("\n".join(lines)), flush=True)

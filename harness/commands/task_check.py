@@ -13,6 +13,7 @@ from harness.sandbox.pins import lock_name, lock_text, pins_for
 from harness.tasks.staging import ReadyTask
 from harness.tasks.task import Task, select_tasks
 from harness.terminal import plain
+from reports.text import plural
 
 PARTS: dict[str, Callable[[ReadyTask], AsyncIterator[Finding]]] = {
     "fixture": proof.fixture,
@@ -40,8 +41,9 @@ async def check_tasks(references: Sequence[str], only: str | None, sandbox_name:
         print("\n".join(map(plain, [f"{task.name}: {'ok' if sound else 'FAILED'}", *lines])), flush=True)
         return sound
 
+    print(f"Checking {plural(len(tasks), 'task')} on {sandbox.backend.name}", flush=True)
     sound = await asyncio.gather(*map(check, tasks))
-    print(f"{sum(sound)} of {len(tasks)} tasks are sound")
+    print(f"Sound: {sum(sound)} of {len(tasks)}")
     return all(sound)
 
 

@@ -9,6 +9,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import docker
@@ -37,6 +38,7 @@ class Docker:
     def __init__(self, client: docker.DockerClient, platform: str) -> None:
         self.client = client
         self.platform = platform
+        self._hosts: dict[str, Path] = {}
 
     @classmethod
     async def connect(cls, platforms: dict[str, str]) -> "Docker":
@@ -64,6 +66,8 @@ class Docker:
                 self.client.api.import_image_from_file(file.name, REPOSITORY, runtime.digest, ["ENV PATH=/usr/bin"])
 
         await _ask(load)
+        # Docker blanks this file in a container without networking, and `localhost` needs it.
+        self._hosts = {"/etc/hosts": Path(runtime.location, "etc/hosts")}
         return Root(runtime.digest, name, runtime.packages)
 
     async def image(self, name: str) -> Root:
@@ -98,7 +102,7 @@ class Docker:
         return Link(output, writer, destroy)
 
     def _start(self, spec: Spec) -> tuple[Container, socket.socket]:
-        limits = spec.limits
+        limits, mounted = spec.limits, {**self._hosts, **spec.read_only}
         # The kernel counts files in a tmpfs as memory.
         memory = limits.memory + 2 * limits.disk + limits.shared_memory
         container = self.client.containers.create(
@@ -113,8 +117,8 @@ class Docker:
             auto_remove=True,
             init=False,
             network_mode="none",
-            dns=["127.0.0.1"],
-            dns_search=["."],
+            # Also skips the daemon's own network set-up, which is slow and copies in the host's resolv.conf.
+            network_disabled=True,
             use_config_proxy=False,
             read_only=True,
             cap_drop=["ALL"],
@@ -124,7 +128,7 @@ class Docker:
             pids_limit=limits.processes,
             shm_size=limits.shared_memory,
             tmpfs=dict.fromkeys((WORKSPACE, "/tmp"), f"exec,size={limits.disk},uid={UID},gid={UID},mode=755"),
-            mounts=[Mount(path, str(folder), "bind", read_only=True) for path, folder in spec.read_only.items()],
+            mounts=[Mount(path, str(folder), "bind", read_only=True) for path, folder in mounted.items()],
             log_config=LogConfig(type="none"),
         )
         try:

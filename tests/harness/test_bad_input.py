@@ -16,6 +16,7 @@ CASES = [
     ("compare old old --max-cost-increase -1", "0 or more"),
     ("import echo/task.toml --out new", "has no column"),
     ("import echo/task.toml --out old", "already holds a run"),
+    ("run echo", "name a task with --task"),
     ("run --tasks 0", "--tasks must be from 1"),
     ("run --tasks many", "--tasks"),
     ("run --concurrency 0", "--concurrency"),

@@ -65,7 +65,7 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_the_same(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (TEXT.replace("cost_usd", "cost"), "no column cost_usd"),
+        (TEXT.replace("cost_usd", "cost"), "no column headed `cost_usd`"),
         (HEADER, "no attempts"),
         (TEXT.replace("0.191352", "-0.19"), "line 2: cost_usd is '-0.19', not a number"),
         (TEXT.replace("0.151272", '"0,151272"'), "line 3: cost_usd is '0,151272'.*like the others"),

@@ -99,7 +99,7 @@ def test_changed_tasks_are_listed_as_text_and_left_out(tmp_path):
 
 
 def test_unlike_runs_are_refused(gate):
-    with pytest.raises(RunFolderError, match=r"the model is m-1 \(live\) in one and m-2 \(live\)"):
+    with pytest.raises(RunFolderError, match="the model is m-1 in one and m-2 in"):
         gate(rows(), model=info().model.model_copy(update={"name": "m-2"}))
     with pytest.raises(RunFolderError, match="cost basis is list_price in one and billed"):
         gate(rows(cost_basis="billed"))

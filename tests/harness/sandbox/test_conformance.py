@@ -55,6 +55,7 @@ async def test_it_runs_python_312_as_an_ordinary_user_without_a_package_manager(
 async def test_there_is_no_network_but_its_own_loopback(container):
     up = "import socket; print(*(name for _, name in socket.if_nameindex()))"
     assert await said(container, f"python -c '{up}'") == "lo"
+    assert await said(container, "python -c 'import socket; print(socket.gethostbyname(\"localhost\"))'") == "127.0.0.1"
     with socket.create_server(("127.0.0.1", 0)) as listener:
         ended, text = await container.capture(f"exec 5<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]}")
     assert ended.status != 0
