@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: bench install test lint tasks publish
+.PHONY: bench install test test-slow lint tasks publish
 
 bench: $(INSTALLED)
 	$(BIN)/pcbench run $(ARGS)
@@ -10,7 +10,10 @@ bench: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 2 $(ARGS)
+	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

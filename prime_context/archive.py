@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -79,6 +80,8 @@ class Archive:
         self.observations: dict[int, Observation] = {}
         self.waiting: dict[int, Observation] = {}
         """Complete outputs whose result has not been in a request yet, oldest first."""
+        self.notes: defaultdict[str, list[Json]] = defaultdict(list)
+        """By kind, what else has been recorded, oldest first."""
         self._by_key: dict[str, Observation] = {}
         self._journal = self.folder / "journal.jsonl"
         self._loaded = 0
@@ -114,8 +117,11 @@ class Archive:
     def _load_observation(self, line: bytes) -> None:
         try:
             record = json.loads(line)
+            if "note" in record:
+                self.notes[record["note"]].append(record["data"])
+                return
             observation = Observation(**{f.name: record[f.name] for f in fields(Observation) if f.name in record})
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, KeyError):
             log.warning("Skipped a damaged line of %s", self._journal)
             return
         self.observations[observation.number] = observation
@@ -177,6 +183,9 @@ class Archive:
 
     def record(self, observation: Observation) -> None:
         self._append(asdict(observation))
+
+    def note(self, kind: str, data: Json) -> None:
+        self._append({"note": kind, "data": data})
 
     def _append(self, record: Json) -> None:
         with open(self._journal, "ab", opener=_private) as journal:

@@ -33,10 +33,18 @@ class Assistant:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    data: str
+    """Base64."""
+
+
+@dataclass(frozen=True, slots=True)
 class ToolResult:
     call_id: str
     text: str
     is_error: bool = False
+    images: tuple[Image, ...] = ()
 
 
 Message = System | User | Assistant | ToolResult

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from prime_context.excerpt import Excerpt
-from prime_context.survey import MAX_WORDINGS, Survey, shape_of, wording
+from prime_context.views.excerpt import Excerpt
+from prime_context.views.survey import MAX_WORDINGS, Survey, shape_of, wording
 
 HEAD, TAIL, FEW = 5, 10, 5
 # Where to look for a failure's location and the rest of its message, nearest first.

@@ -1,0 +1,1 @@
+"""What the model is shown in place of each tool result."""
