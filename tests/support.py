@@ -6,6 +6,9 @@ import os
 import sys
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
 
 from arms.definition import load_arms
 from harness.attempt import Attempt, Bench
@@ -14,6 +17,10 @@ from harness.gateway.prices import GivenPrices
 from harness.tasks.staging import ReadyTask
 from harness.tasks.task import load_task
 from reports.schema import AttemptKey, Caps
+
+SHARED = Path(__file__).parents[2] / "shared"
+"""Other people's transcripts, which the repository does not hold."""
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the folder of real transcripts is not here")
 
 KEY = "sk-test-3f9c1e7a5b2d48c6a0e1"
 
