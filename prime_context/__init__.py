@@ -2,6 +2,7 @@
 
 from prime_context.config import Config
 from prime_context.engine import Engine
+from prime_context.errors import BadInput
 from prime_context.recovery import RecoveryError
 
-__all__ = ["Config", "Engine", "RecoveryError"]
+__all__ = ["BadInput", "Config", "Engine", "RecoveryError"]

@@ -1,5 +1,7 @@
 """The engine's settings."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
@@ -18,5 +20,14 @@ class Config(BaseModel):
     capsule_max_bytes: int = Field(default=4096, ge=512)
     read_max_bytes: int = Field(default=65536, ge=512)
     """The bound on one reply of the recovery tool."""
+    auxiliary_mode: Literal["utility-gated", "off"] = "utility-gated"
+    auto_learn: Literal["utility-gated", "off"] = "utility-gated"
+    auxiliary_model: str | None = Field(default=None, min_length=1)
+    """None stands for the conversation's own model."""
+    learning_model: str | None = Field(default=None, min_length=1)
+    """None stands for the auxiliary model."""
+    library_path: str = Field(default=".prime/agent/prime-context/knowledge", min_length=1)
+    """Where skills are kept. A relative path starts at the working directory."""
+    skill_budget_tokens: int = Field(default=800, ge=0)
     system_policy: bool = True
     """Read when a conversation starts, and frozen with it."""

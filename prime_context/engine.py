@@ -11,7 +11,9 @@ from prime_context import recovery
 from prime_context.archive import Archive, Header
 from prime_context.chat_view import write_view
 from prime_context.config import Config
+from prime_context.errors import BadInput
 from prime_context.prompt import POLICY, TOOL, with_policy
+from prime_context.turn import Ask
 from prime_context.views.projector import Projector
 from prime_context.wire.chat import read_message, write_tool
 from prime_context.wire.records import Json, Message, Tool
@@ -27,7 +29,14 @@ class Engine:
         conversation_id: str,
         home: str | os.PathLike[str] | None = None,
         config: Config | Mapping[str, Any] | None = None,
+        *,
+        cwd: str | os.PathLike[str] | None = None,
+        parent: str | None = None,
+        ask: Ask | None = None,
+        wide_recall: bool = True,
     ) -> None:
+        self.cwd = Path(cwd or ".").resolve()
+        self.parent, self.ask, self.wide_recall = parent, ask, wide_recall
         self.config = Config.model_validate(config or {})
         home = home or os.environ.get("PRIME_CONTEXT_HOME") or Path.home() / ".prime/agent/prime-context"
         header = Header(conversation_id, TOOL, POLICY if self.config.system_policy else "")
@@ -51,18 +60,35 @@ class Engine:
         """The Chat Completions definitions to add to each request."""
         return [write_tool(self.tool)]
 
-    def project(self, messages: Sequence[Json]) -> list[Json]:
+    def project(
+        self, messages: Sequence[Json], *, purpose: str = "solve", window: int | None = None, branch: str | None = None
+    ) -> list[Json]:
         """`view` for Chat Completions messages. The input is not changed."""
         records = [read_message(message) for message in messages]
-        return write_view(messages, records, self.view(records))
+        return write_view(messages, records, self.view(records, purpose=purpose, window=window, branch=branch))
 
-    def view(self, messages: Sequence[Message]) -> list[Message]:
+    def view(
+        self,
+        messages: Sequence[Message],
+        *,
+        purpose: str = "solve",
+        window: int | None = None,
+        branch: str | None = None,
+    ) -> list[Message]:
         """What to send for this history: a record for each, after a new System record if the policy needs one."""
-        return with_policy(self._projector.project(messages).messages, self._archive.header.policy)
+        return with_policy(self._projector.project(messages, window).messages, self._archive.header.policy)
 
     def recover(self, arguments: Mapping[str, Any]) -> str:
         """Answer a call of the recovery tool. Raises `RecoveryError` on a bad request."""
         return recovery.recover(self._archive, arguments, self.config.read_max_bytes)
+
+    def answer(self, arguments: Mapping[str, Any]) -> recovery.Answer:
+        """`recover`, with the images that `inspect` shows again."""
+        return recovery.Answer(self.recover(arguments))
+
+    def command(self, line: str) -> str:
+        """Run what follows `/pc`. Raises `BadInput` on a mistake."""
+        raise BadInput(f"unknown command {line!r}")
 
     def observe(self, call_id: str, path: str | os.PathLike[str]) -> None:
         """Archive the complete output of a call whose result the host cut. Call it before that result's first view."""

@@ -1,6 +1,7 @@
 """The recovery tool. The first line of a reply says what follows and how to go on; the rest is archived text."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from prime_context.archive import Archive, Observation
 from prime_context.output import Output, encode
+from prime_context.wire.records import Image
 
 FIRST_LINE = 160
 """Bytes set aside for the first line of a reply."""
@@ -21,6 +23,12 @@ SNIPPET = 400
 
 class RecoveryError(ValueError):
     """A request that cannot be answered. The message is written for the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    images: tuple[Image, ...] = ()
 
 
 class Request(BaseModel):
