@@ -1,10 +1,11 @@
 """The three model APIs behind one protocol."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, Protocol
 
 from prime_context.wire import chat, messages, responses
-from prime_context.wire.records import Json, Reply, Request, Usage
+from prime_context.wire.places import Placed, rewrite
+from prime_context.wire.records import Json, Message, Reply, Request, Usage
 
 ApiName = Literal["chat", "responses", "messages"]
 
@@ -14,6 +15,12 @@ class Api(Protocol):
     """Below a base URL that ends in the version, such as `/v1`."""
 
     def read_request(self, body: Json) -> Request: ...
+
+    def locate(self, body: Json) -> list[Placed]:
+        """The messages of `read_request`, each with its place in the body."""
+
+    def with_system(self, body: Json, text: str) -> Json:
+        """A request body that does not begin with a system prompt, with one."""
 
     def write_request(self, request: Request) -> Json: ...
 
@@ -35,3 +42,10 @@ class Api(Protocol):
 
 
 APIS: dict[ApiName, Api] = {"chat": chat, "responses": responses, "messages": messages}
+
+
+def with_view(api: Api, body: Json, placed: Sequence[Placed], view: Sequence[Message]) -> Json:
+    """A request body that shows `view`: a record for each one placed, perhaps after a new system prompt."""
+    added = len(view) - len(placed)
+    written: Json = rewrite(body, placed, view[added:])
+    return api.with_system(written, view[0].text) if added else written

@@ -1,8 +1,17 @@
 """OpenAI Chat Completions."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
-from prime_context.wire.content import WireError, inclusive_usage, text_of, write_inclusive_usage
+from prime_context.wire.content import (
+    WireError,
+    inclusive_usage,
+    read_data_url,
+    text_of,
+    write_data_url,
+    write_inclusive_usage,
+)
+from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
     Json,
@@ -23,6 +32,12 @@ ABORTED = ("error", "aborted", "insufficient_system_resource")
 # Providers that add these to a reply want them back.
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 
+PARTS = Parts(
+    "text",
+    lambda part: read_data_url(url.get("url")) if isinstance(url := part.get("image_url"), dict) else None,
+    lambda image: {"type": "image_url", "image_url": {"url": write_data_url(image)}},
+)
+
 
 def read_message(message: Json) -> Message:
     text = text_of(message.get("content"))
@@ -30,7 +45,7 @@ def read_message(message: Json) -> Message:
         case "system" | "developer":
             return System(text)
         case "tool":
-            return ToolResult(message["tool_call_id"], text)
+            return ToolResult(message["tool_call_id"], text, images=PARTS.images(message.get("content")))
         case "assistant":
             return Assistant(text, tuple(map(_read_call, message.get("tool_calls") or ())))
         case _:
@@ -61,6 +76,29 @@ def write_message(message: Message) -> Json:
     return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
 
 
+def write_history(messages: Iterable[Message]) -> list[Json]:
+    """A tool message cannot hold an image, so a turn's images follow its results in a user message."""
+    written: list[Json] = []
+    for _, group in groupby(messages, type):
+        run = list(group)
+        written += map(write_message, run)
+        if images := [image for message in run if isinstance(message, ToolResult) for image in message.images]:
+            written.append({"role": "user", "content": PARTS.spell("Images from the results above:", images)})
+    return written
+
+
+def place(index: int, record: Message) -> Placed:
+    return Placed(record, ("messages", index, "content"), PARTS.write)
+
+
+def locate(body: Json) -> list[Placed]:
+    return [place(index, read_message(message)) for index, message in enumerate(body["messages"])]
+
+
+def with_system(body: Json, text: str) -> Json:
+    return {**body, "messages": [write_message(System(text)), *body["messages"]]}
+
+
 def write_tool(tool: Tool) -> Json:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", "function": function}
@@ -76,7 +114,7 @@ def read_request(body: Json) -> Request:
 
 
 def write_request(request: Request) -> Json:
-    body: Json = {"model": request.model, "messages": list(map(write_message, request.messages))}
+    body: Json = {"model": request.model, "messages": write_history(request.messages)}
     if request.tools:
         body["tools"] = list(map(write_tool, request.tools))
     if not request.allow_calls:

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from prime_context.wire.records import Json, Usage
+from prime_context.wire.records import Image, Json, Usage
 
 
 class WireError(ValueError):
@@ -16,6 +16,17 @@ def text_of(content: str | list[Json] | None) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     return "\n".join(part["text"] for part in content if isinstance(part.get("text"), str))
+
+
+def read_data_url(url: object) -> Image | None:
+    if not isinstance(url, str) or not url.startswith("data:"):
+        return None
+    media_type, base64, data = url.removeprefix("data:").partition(";base64,")
+    return Image(media_type, data) if base64 else None
+
+
+def write_data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"
 
 
 def arguments_object(arguments: str) -> Json:

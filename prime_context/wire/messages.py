@@ -6,8 +6,10 @@ from dataclasses import replace
 from itertools import dropwhile
 
 from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
+from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
+    Image,
     Json,
     Message,
     Reply,
@@ -26,6 +28,19 @@ PATH = "/messages"
 MAX_TOKENS = 32_000
 CACHE = {"cache_control": {"type": "ephemeral"}}
 BUCKETS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+
+
+def _read_image(block: Json) -> Image | None:
+    if block.get("type") != "image" or block["source"].get("type") != "base64":
+        return None
+    return Image(block["source"]["media_type"], block["source"]["data"])
+
+
+def _write_image(image: Image) -> Json:
+    return {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.data}}
+
+
+PARTS = Parts("text", _read_image, _write_image)
 
 
 def _is_thinking(block: Json) -> bool:
@@ -50,22 +65,32 @@ def _read_assistant(blocks: list[Json]) -> Assistant:
     return Assistant(text_of(blocks), tuple(calls), native if any(map(_is_thinking, native)) else ())
 
 
-def _read_turn(turn: Json) -> Iterator[Message]:
-    blocks = [{"type": "text", "text": turn["content"]}] if isinstance(turn["content"], str) else turn["content"]
+def _place_turn(index: int, turn: Json) -> Iterator[Placed]:
+    path, content = ("messages", index, "content"), turn["content"]
+    speaker = System if turn["role"] == "system" else User
     if turn["role"] == "assistant":
-        yield _read_assistant(blocks)
-        return
-    for block in blocks:
-        if block["type"] == "tool_result":
-            yield ToolResult(block["tool_use_id"], text_of(block.get("content")), bool(block.get("is_error")))
-        elif block["type"] == "text":
-            yield User(block["text"])
+        yield Placed(Assistant(content) if isinstance(content, str) else _read_assistant(content), path)
+    elif isinstance(content, str):
+        yield Placed(speaker(content), path, PARTS.write)
+    else:
+        for at, block in enumerate(content):
+            if block["type"] == "tool_result":
+                inner = block.get("content")
+                result = ToolResult(
+                    block["tool_use_id"], text_of(inner), bool(block.get("is_error")), PARTS.images(inner)
+                )
+                yield Placed(result, (*path, at, "content"), PARTS.write)
+            elif block["type"] == "text":
+                # Text is added inside the block: a client spells a turn as a block only while it holds a cache marker.
+                yield Placed(speaker(block["text"]), (*path, at, "text"), PARTS.write)
 
 
 def _write_blocks(message: Message) -> list[Json]:
     if isinstance(message, ToolResult):
-        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
-        return [{**result, "is_error": message.is_error}]
+        content = PARTS.spell(message.text, message.images)
+        return [
+            {"type": "tool_result", "tool_use_id": message.call_id, "content": content, "is_error": message.is_error}
+        ]
     # The API refuses a blank text block.
     said: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
     if not isinstance(message, Assistant):
@@ -81,11 +106,18 @@ def tool_definitions(body: Json) -> list[Json]:
     return [tool for tool in body.get("tools") or () if "input_schema" in tool]
 
 
+def locate(body: Json) -> list[Placed]:
+    system = [Placed(System(text_of(body["system"])), ("system",), PARTS.write)] if body.get("system") else []
+    return [*system, *(place for index, turn in enumerate(body["messages"]) for place in _place_turn(index, turn))]
+
+
+def with_system(body: Json, text: str) -> Json:
+    return {**body, "system": text}
+
+
 def read_request(body: Json) -> Request:
-    system = [System(text_of(body["system"]))] if body.get("system") else []
-    history = (message for turn in body["messages"] for message in _read_turn(turn))
     tools = (Tool(t["name"], t.get("description", ""), t["input_schema"]) for t in tool_definitions(body))
-    return Request(body["model"], (*system, *history), tuple(tools))
+    return Request(body["model"], tuple(place.record for place in locate(body)), tuple(tools))
 
 
 def write_request(request: Request) -> Json:

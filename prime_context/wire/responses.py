@@ -1,8 +1,18 @@
 """OpenAI Responses, with the history held by the client."""
 
+import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from prime_context.wire.content import WireError, inclusive_usage, text_of, write_inclusive_usage
+from prime_context.wire.content import (
+    WireError,
+    inclusive_usage,
+    read_data_url,
+    text_of,
+    write_data_url,
+    write_inclusive_usage,
+)
+from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
     Json,
@@ -19,28 +29,76 @@ from prime_context.wire.records import (
 
 PATH = "/responses"
 
+RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "apply_patch_call_output")
+PARTS = Parts(
+    "input_text",
+    lambda part: read_data_url(part.get("image_url")),
+    lambda image: {"type": "input_image", "image_url": write_data_url(image), "detail": "auto"},
+)
 
-def _read_items(items: Iterable[Json]) -> Iterator[Message]:
-    for item in items:
-        if item.get("type") == "function_call":
-            yield Assistant(calls=(ToolCall(item["call_id"], item["name"], item["arguments"]),))
-        elif item.get("type") == "function_call_output":
-            yield ToolResult(item["call_id"], text_of(item["output"]))
+
+def _read_call(item: Json) -> ToolCall | None:
+    """The tools that the API defines for a client to run are named after their items."""
+    match item.get("type"):
+        case "function_call":
+            return ToolCall(item["call_id"], item["name"], item["arguments"])
+        case "custom_tool_call":
+            return ToolCall(item["call_id"], item["name"], item["input"])
+        case "shell_call":
+            name, arguments = "shell", {"command": "\n".join(item["action"]["commands"])}
+        case "local_shell_call":
+            name, arguments = "local_shell", {"command": item["action"]["command"]}
+        case "apply_patch_call":
+            name, arguments = "apply_patch", item["operation"]
+        case _:
+            return None
+    return ToolCall(item["call_id"], name, json.dumps(arguments, ensure_ascii=False, sort_keys=True))
+
+
+def _read_shell_output(item: Json) -> ToolResult:
+    text = "\n".join(run[pipe] for run in item["output"] for pipe in ("stdout", "stderr") if run.get(pipe))
+    return ToolResult(item["call_id"], text, any(run["outcome"].get("exit_code") != 0 for run in item["output"]))
+
+
+def _write_shell_output(runs: list[Json], before: Message, after: Message) -> list[Json]:
+    """Each command keeps its outcome. New text goes to the last one."""
+    if not runs:
+        return runs
+    if after.text.startswith(before.text):
+        return [*runs[:-1], {**runs[-1], "stdout": runs[-1]["stdout"] + after.text[len(before.text) :]}]
+    *earlier, last = ({**run, "stdout": "", "stderr": ""} for run in runs)
+    return [*earlier, {**last, "stdout": after.text}]
+
+
+def _place_items(items: Iterable[Json]) -> Iterator[Placed]:
+    for index, item in enumerate(items):
+        kind = item.get("type")
+        if call := _read_call(item):
+            yield Placed(Assistant(calls=(call,)), ("input", index))
+        elif kind == "shell_call_output":
+            yield Placed(_read_shell_output(item), ("input", index, "output"), _write_shell_output)
+        elif kind in RESULTS:
+            # A local shell's result names its call in `id`, though Codex writes `call_id`.
+            call_id, output = item.get("call_id") or item["id"], item.get("output")
+            result = ToolResult(call_id, text_of(output), item.get("status") == "failed", PARTS.images(output))
+            yield Placed(result, ("input", index, "output"), PARTS.write)
         elif item.get("role") == "assistant":
-            yield Assistant(text_of(item["content"]))
-        elif "role" in item:
-            yield (User if item["role"] == "user" else System)(text_of(item["content"]))
+            yield Placed(Assistant(text_of(item["content"])), ("input", index))
+        elif "role" in item and "content" in item:
+            said = (User if item["role"] == "user" else System)(text_of(item["content"]))
+            yield Placed(said, ("input", index, "content"), PARTS.write)
 
 
-def _read_messages(items: Iterable[Json]) -> list[Message]:
+def _place_messages(items: Iterable[Json]) -> list[Placed]:
     """The API splits one reply into several items; this joins them again."""
-    messages: list[Message] = []
-    for message in _read_items(items):
-        if isinstance(message, Assistant) and messages and isinstance(last := messages[-1], Assistant):
-            messages[-1] = Assistant("\n".join(filter(None, (last.text, message.text))), last.calls + message.calls)
+    placed: list[Placed] = []
+    for item in _place_items(items):
+        if isinstance(more := item.record, Assistant) and placed and isinstance(last := placed[-1].record, Assistant):
+            joined = Assistant("\n".join(filter(None, (last.text, more.text))), last.calls + more.calls)
+            placed[-1] = replace(placed[-1], record=joined)
         else:
-            messages.append(message)
-    return messages
+            placed.append(item)
+    return placed
 
 
 def _write_call(call: ToolCall) -> Json:
@@ -53,8 +111,8 @@ def _write_items(message: Message) -> list[Json]:
             return [{"role": "developer", "content": text}]
         case User(text):
             return [{"role": "user", "content": text}]
-        case ToolResult(call_id, text):
-            return [{"type": "function_call_output", "call_id": call_id, "output": text}]
+        case ToolResult(call_id, text, images=images):
+            return [{"type": "function_call_output", "call_id": call_id, "output": PARTS.spell(text, images)}]
     said = [{"role": "assistant", "content": message.text}] if message.text else []
     return list(message.native) or [*said, *map(_write_call, message.calls)]
 
@@ -63,11 +121,20 @@ def tool_definitions(body: Json) -> list[Json]:
     return [tool for tool in body.get("tools") or () if tool.get("type") == "function"]
 
 
+def locate(body: Json) -> list[Placed]:
+    system = [Placed(System(text), ("instructions",), PARTS.write)] if (text := body.get("instructions")) else []
+    if isinstance(body["input"], str):
+        return [*system, Placed(User(body["input"]), ("input",), PARTS.write)]
+    return [*system, *_place_messages(body["input"])]
+
+
+def with_system(body: Json, text: str) -> Json:
+    return {**body, "instructions": text}
+
+
 def read_request(body: Json) -> Request:
-    items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
-    system = [System(body["instructions"])] if body.get("instructions") else []
     tools = (Tool(t["name"], t.get("description", ""), t.get("parameters", {})) for t in tool_definitions(body))
-    return Request(body["model"], (*system, *_read_messages(items)), tuple(tools))
+    return Request(body["model"], tuple(place.record for place in locate(body)), tuple(tools))
 
 
 def write_request(request: Request) -> Json:
@@ -96,7 +163,7 @@ def read_usage(body: Json) -> Usage | None:
 
 def read_reply(body: Json) -> Reply:
     output = body["output"]
-    said = next((m for m in _read_messages(output) if isinstance(m, Assistant)), Assistant())
+    said = next((p.record for p in _place_messages(output) if isinstance(p.record, Assistant)), Assistant())
     # The API refuses reasoning that is handed back without the item that followed it.
     reasoned = (said.text or said.calls) and any(item["type"] == "reasoning" for item in output)
     message = Assistant(said.text, said.calls, tuple(output) if reasoned else ())
