@@ -18,7 +18,7 @@ from arms.agent.extension import Extension
 from arms.agent.loop import SYSTEM_PROMPT, Agent
 from arms.agent.mask import Mask
 from arms.agent.transcript import Transcript
-from arms.protocols import Conversation, Effort, Surroundings
+from arms.protocols import Conversation, Effort, Needs, Surroundings
 from arms.toml_file import FileError, Strict, read_text, read_toml, suggestion, validate
 from prime_context import Config
 from prime_context.prompt import POLICY, TOOL
@@ -74,6 +74,10 @@ class Arm:
     @property
     def _system_prompt(self) -> str:
         return f"{self.settings.system_prompt}\n\n{POLICY}" if self.settings.policy else self.settings.system_prompt
+
+    @property
+    def needs(self) -> Needs:
+        return Needs()
 
     def prepare(self, api: ApiName) -> None:
         """Do once, before any clock runs, what the first attempt would otherwise be charged for."""

@@ -1,6 +1,7 @@
 """What an arm is given, and what it gives back. The harness knows nothing else about an arm."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Literal, Protocol
 
@@ -12,6 +13,24 @@ Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh",
 
 PURPOSE_HEADER = "x-pcbench-purpose"
 """Tells the gateway what a call is for. Without it, the purpose is `solve`."""
+PROGRAM = "/opt/arm"
+"""Where a container has what its arm needs. It is not on the PATH, so a task's tools are the same for all arms."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """An arm's own program, installed before any clock runs and mounted read-only at `PROGRAM`."""
+
+    packages: tuple[str, ...] = ()
+    """From conda-forge."""
+    pip: tuple[str, ...] = ()
+    """From PyPI, for a Python 3.12 that comes with them."""
+    npm: tuple[str, ...] = ()
+    """From npm, into `node_modules`, for a Node that comes with them."""
+    locks: Path | None = None
+    """A folder that may pin them, in `packages.<platform>.lock` and `package-lock.json`."""
+    mounts: Mapping[str, Path] = field(default_factory=dict)
+    """Further read-only mounts: container path to host path."""
 
 
 class Exit(Protocol):
@@ -22,9 +41,31 @@ class Exit(Protocol):
     def killed_for(self) -> Literal["time", "output"] | None: ...
 
 
+class Process(Protocol):
+    """A command that is still running. What it prints must be read, or it holds up the whole container."""
+
+    @property
+    def status(self) -> int | None:
+        """Known once `read` has come to the end."""
+
+    async def write(self, data: bytes) -> None: ...
+
+    async def read(self) -> bytes:
+        """The next of its standard output and error, which share a pipe. Empty once it has ended."""
+
+    def close(self) -> None:
+        """Kill it, with every process that it started."""
+
+
 class Shell(Protocol):
     async def run(self, command: str, output: IO[bytes], timeout: float) -> Exit:
         """Run a bash command in the attempt's container. Past a limit, its whole process tree is killed."""
+
+    async def spawn(self, command: str) -> Process:
+        """Start a bash command there, and leave it running."""
+
+    async def expose(self, host_port: int) -> int:
+        """Make a port of the host's loopback appear on the container's. Returns its number there."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from arms.definition import Arm
-from arms.protocols import ModelAccess, Surroundings
+from arms.protocols import ModelAccess, Process, Surroundings
 from harness.errors import Fault
 from harness.gateway.accounts import Account, Budget, Stop
 from harness.gateway.local import LocalProvider, Player
@@ -18,6 +18,7 @@ from harness.gateway.meter import Gateway
 from harness.gateway.models import Model
 from harness.records import Result, save_result, summarise
 from harness.sandbox.container import Container, Exit, TransferError
+from harness.sandbox.programs import install_program
 from harness.tasks.judge import Verdict, judge
 from harness.tasks.staging import SEED, ReadyTask, Workspace
 from reports.schema import AttemptKey, Caps
@@ -55,6 +56,12 @@ class _PatientShell:
 
     async def run(self, command: str, output: IO[bytes], timeout: float) -> Exit:
         return await self.container.run(command, output, timeout * PATIENCE)
+
+    async def spawn(self, command: str) -> Process:
+        return await self.container.spawn(command)
+
+    async def expose(self, host_port: int) -> int:
+        return await self.container.expose(host_port)
 
 
 class _Stopped(Exception):
@@ -106,7 +113,8 @@ class Attempt:
 
     async def _work(self) -> None:
         fixture = await self.ready.fixture(SEED)
-        async with self._metered() as account, self.ready.workspace(fixture) as workspace:
+        program = await install_program(self.arm.needs, self.ready.sandbox.backend.platform)
+        async with self._metered() as account, self.ready.workspace(fixture, program) as workspace:
             try:
                 await self._converse(account, workspace)
             except _Stopped as stopped:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import IO, Any, Literal
 
 from harness.errors import Fault
 from harness.sandbox.spec import MIB, Backend, Spec
-from harness.sandbox.stream import Channel, Stream
+from harness.sandbox.stream import CHUNK, Channel, Stream
 
 MOST_OUTPUT = 128 * MIB
 START_SECONDS = 120
@@ -72,10 +72,10 @@ class Container:
                 await channel.send("kill")
                 async for data in channel.output():
                     room -= output.write(data[: max(room, 0)])
-            assert channel.end is not None
+            assert channel.end is not None and channel.status is not None
             if "error" in channel.end:
                 output.write(f"cannot start bash: {channel.end['error']}\n".encode())
-            return Exit(channel.end.get("status", 126), killed_for)
+            return Exit(channel.status, killed_for)
 
     async def capture(self, command: str, timeout: float = 60) -> tuple[Exit, str]:
         """Run a command whose output is small."""
@@ -95,12 +95,15 @@ class Container:
 
     async def forward(self, port: int, target: "Container", target_port: int) -> int:
         """Make a port of another container appear on this one's loopback. Port 0 picks a free one; it is returned."""
+        return await self._listen(port, lambda caller: _relay(caller, target._stream.open(), target_port))
+
+    async def expose(self, host_port: int) -> int:
+        """Make a port of the host's loopback appear on this one's. Returns its number here."""
+        return await self._listen(0, lambda caller: _relay_to_host(caller, host_port))
+
+    async def _listen(self, port: int, serve: Callable[[Channel], Coroutine[Any, Any, None]]) -> int:
         with contextlib.closing(self._stream.open()) as channel:
-
-            def accepted(caller: Channel) -> None:
-                self._background(_relay(caller, target._stream.open(), target_port))
-
-            self._stream.listeners[channel.key] = accepted
+            self._stream.listeners[channel.key] = lambda caller: self._background(serve(caller))
             await channel.send("listen", port=port)
             answer = await channel.next()
         if answer["op"] != "ready":
@@ -134,6 +137,29 @@ async def _relay(caller: Channel, server: Channel, port: int) -> None:
     with contextlib.closing(caller), contextlib.closing(server), contextlib.suppress(Fault):
         await server.send("connect", port=port)
         await asyncio.gather(copy(caller, server), copy(server, caller))
+
+
+async def _relay_to_host(caller: Channel, port: int) -> None:
+    async def answer() -> None:
+        with contextlib.suppress(Fault):
+            with contextlib.suppress(OSError):
+                while data := await reader.read(CHUNK):
+                    await caller.write(data)
+            await caller.send("eof")
+
+    with contextlib.closing(caller), contextlib.suppress(Fault, OSError):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        answering = asyncio.create_task(answer())
+        try:
+            while (event := await caller.next())["op"] != "end":
+                if event["op"] == "eof":
+                    writer.write_eof()
+                else:
+                    writer.write(event["data"])
+                    await writer.drain()
+        finally:
+            answering.cancel()
+            writer.close()
 
 
 @contextlib.asynccontextmanager

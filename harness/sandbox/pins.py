@@ -70,6 +70,17 @@ async def pins_for(platform: str, extra: Sequence[str] = (), folder: Path | None
         # The tools stay at their pinned builds; the libraries under them may move to suit the extra packages.
         tools = set(map(_name, specs))
         specs = ["{} =={} {}".format(*pin.fields) for pin in await pins_for(platform) if pin.fields[0] in tools]
+    return await _solved_once(platform, specs, extra)
+
+
+async def program_pins(platform: str, specs: Sequence[str], folder: Path | None = None) -> list[Pin]:
+    """The same for an arm's program, which stands apart from the runtime."""
+    if folder and (folder / lock_name(platform)).exists():
+        return read_lock(folder / lock_name(platform))
+    return await _solved_once(platform, [], specs)
+
+
+async def _solved_once(platform: str, specs: Sequence[str], extra: Sequence[str]) -> list[Pin]:
     key = hashlib.sha256(repr((platform, specs, sorted(extra))).encode()).hexdigest()[:16]
     solved = cache_area("runtimes", 0o755) / f"{key}.pins"
     if not solved.exists():
@@ -87,6 +98,8 @@ async def _solve(platform: str, specs: Sequence[str]) -> list[Pin]:
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in (("__glibc", GLIBC), ("__linux", "4.18"), ("__unix", "0"))
     ]
+    if not platform.startswith("linux"):
+        system = [package.into_generic() for package in rattler.VirtualPackage.detect()]
     platforms = [rattler.Subdir(platform), rattler.Subdir("noarch")]
     try:
         records = await rattler.solve([CHANNEL], specs, platforms=platforms, virtual_packages=system)

@@ -37,14 +37,14 @@ async def build_runtime(platform: str, pins: Sequence[Pin]) -> Root:
     async def build(root: Path) -> None:
         print(f"Building a runtime from {len(pins)} {CHANNEL} packages (first use only)", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=root.parent) as downloads:
-            await _install(platform, pins, root / "usr", Path(downloads))
+            await install_pins(platform, pins, root / "usr", Path(downloads), "/usr")
         await asyncio.to_thread(_arrange, root)
 
     folder = await built_once(cache_area("runtimes", 0o755) / digest, build)
     return Root(digest, str(folder), tuple(pin.spec for pin in pins))
 
 
-async def _install(platform: str, pins: Sequence[Pin], prefix: Path, downloads: Path) -> None:
+async def install_pins(platform: str, pins: Sequence[Pin], prefix: Path, downloads: Path, mounted_at: str) -> None:
     import rattler
 
     base = rattler.Channel(CHANNEL).base_url
@@ -63,10 +63,10 @@ async def _install(platform: str, pins: Sequence[Pin], prefix: Path, downloads: 
             platform=rattler.Subdir(platform),
             execute_link_scripts=False,
             show_progress=False,
-            alternative_target_prefix="/usr",
+            alternative_target_prefix=mounted_at,
         )
     except Exception as error:  # rattler's errors share no base class
-        raise Fault(f"cannot install the runtime from {CHANNEL}: {' '.join(str(error).split())[:300]}") from error
+        raise Fault(f"cannot install packages from {CHANNEL}: {' '.join(str(error).split())[:300]}") from error
 
 
 def _arrange(root: Path) -> None:
@@ -82,18 +82,23 @@ def _arrange(root: Path) -> None:
     for link, target in (("bin", "usr/bin"), ("lib", "lib64"), ("usr/bin/sh", "bash")):
         if not (root / link).exists():
             (root / link).symlink_to(target)
-    _revive_bytecode(usr)
     (root / "etc").mkdir()
     for name, text in ETC.items():
         (root / "etc" / name).write_text(text)
+    settle(root)
+
+
+def settle(root: Path) -> None:
+    """Make an installed tree quick to start from, and open to a container's user whatever the umask."""
+    _revive_bytecode(root)
     for path in (root, *root.rglob("*")):
         if not path.is_symlink():
             path.chmod(0o755 if os.stat(path).st_mode & 0o100 else 0o644)
 
 
-def _revive_bytecode(usr: Path) -> None:
+def _revive_bytecode(root: Path) -> None:
     """Give each module the time that its shipped bytecode expects, or every start would compile it again."""
-    for compiled in usr.rglob("__pycache__/*.cpython-312.pyc"):
+    for compiled in root.rglob("__pycache__/*.cpython-312.pyc"):
         source = compiled.parent.with_name(f"{compiled.name.partition('.')[0]}.py")
         flags, modified, size = struct.unpack_from("<3L", compiled.read_bytes(), 4)
         if not flags and source.exists() and source.stat().st_size == size:

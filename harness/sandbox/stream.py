@@ -49,11 +49,21 @@ class Channel:
             self.end = event
         return event
 
-    async def output(self) -> AsyncIterator[bytes]:
-        """What the other side writes, until the channel ends."""
+    @property
+    def status(self) -> int | None:
+        """A command's exit status, once it has ended."""
+        return None if self.end is None else int(self.end.get("status", 126))
+
+    async def read(self) -> bytes:
+        """The next that the other side writes. Empty once the channel has ended."""
         while self.end is None:
             if data := (await self.next()).get("data"):
-                yield data
+                return bytes(data)
+        return b""
+
+    async def output(self) -> AsyncIterator[bytes]:
+        while data := await self.read():
+            yield data
 
     def close(self) -> None:
         """Kill what is behind the channel, if anything still is, and drop whatever else it says."""
@@ -66,7 +76,7 @@ class Channel:
 class Stream:
     def __init__(self, link: Link) -> None:
         self.channels: dict[int, Channel] = {}
-        self.listeners: dict[int, Callable[[Channel], None]] = {}
+        self.listeners: dict[int, Callable[[Channel], object]] = {}
         self.lost = False
         self._link = link
         self._keys = itertools.count()

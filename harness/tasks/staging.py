@@ -5,7 +5,7 @@ import contextlib
 import hashlib
 import os
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -115,9 +115,10 @@ class ReadyTask:
         await asyncio.to_thread(_settle, folder)
 
     @contextlib.asynccontextmanager
-    async def workspace(self, fixture: Fixture) -> AsyncIterator[Workspace]:
+    async def workspace(self, fixture: Fixture, program: Mapping[str, Path] | None = None) -> AsyncIterator[Workspace]:
         with mountable_folder() as inputs:
-            async with self.sandbox.start(Spec(self.root, {f"{WORKSPACE}/{INPUTS}": inputs})) as container:
+            mounts = {**(program or {}), f"{WORKSPACE}/{INPUTS}": inputs}
+            async with self.sandbox.start(Spec(self.root, mounts)) as container:
                 yield Workspace(container, fixture, inputs)
 
     @contextlib.asynccontextmanager

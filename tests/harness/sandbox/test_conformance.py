@@ -231,3 +231,26 @@ async def test_a_container_that_dies_is_a_fault_and_not_a_result(container):
         await running
     with pytest.raises(Fault, match="stopped"):
         await container.capture("true")
+
+
+async def test_a_process_that_is_left_running_answers_line_by_line(container):
+    with contextlib.closing(
+        await container.spawn('while read -r line; do echo "<$line>"; [ $line = b ] && exit 7; done')
+    ) as process:
+        for line in (b"a", b"b"):
+            await process.write(line + b"\n")
+            assert await process.read() == b"<%s>\n" % line
+        assert (await process.read(), process.status) == (b"", 7)
+
+
+async def test_a_port_of_the_host_appears_only_where_it_is_exposed(container):
+    async def count(reader, writer):
+        writer.write(b"%d" % len(await reader.read()))
+        writer.close()
+
+    ask = "import socket; s = socket.create_connection(('127.0.0.1', %d)); s.sendall(b'x' * 3_000_000); s.shutdown(1)"
+    async with await asyncio.start_server(count, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        assert "ConnectionRefusedError" in (await container.capture(f'python -c "{ask % port}"'))[1]
+        inside = await container.expose(port)
+        assert await said(container, f'python -c "{ask % inside}; print(s.recv(99).decode())"') == "3000000"

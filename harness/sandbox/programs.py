@@ -1,0 +1,88 @@
+"""Installs an arm's own program into the cache, for the container's platform, without running any of its code."""
+
+import asyncio
+import hashlib
+import json
+import shutil
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from arms.protocols import PROGRAM, Needs
+from harness.cache import built_once, cache_area
+from harness.errors import BadInput
+from harness.sandbox.pins import GLIBC, lock_text, program_pins
+from harness.sandbox.runtime import install_pins, settle
+
+# Raise when the tree that `_build` makes changes.
+RECIPE = 1
+PYTHON, NODE = "3.12", "nodejs=22"
+NPM_LOCK = "package-lock.json"
+CPUS = {"linux-64": ("x86_64", "x64"), "linux-aarch64": ("aarch64", "arm64")}
+"""As pip and as npm name them."""
+
+
+async def install_program(needs: Needs, platform: str) -> Mapping[str, Path]:
+    """What to mount for an arm: container path to host path."""
+    if not (needs.packages or needs.pip or needs.npm):
+        return needs.mounts
+    return {PROGRAM: await _installed(needs, platform), **needs.mounts}
+
+
+async def _installed(needs: Needs, platform: str) -> Path:
+    specs = [*needs.packages, *[f"python={PYTHON}"] * bool(needs.pip), *[NODE] * bool(needs.npm)]
+    pins = await program_pins(platform, specs, needs.locks)
+    npm_lock = needs.locks / NPM_LOCK if needs.locks and needs.npm else None
+    recipe = [RECIPE, platform, lock_text(pins), needs.pip, needs.npm, npm_lock and npm_lock.read_text()]
+
+    async def build(root: Path) -> None:
+        names = ", ".join((*needs.packages, *needs.pip, *needs.npm))
+        print(f"Installing {names} (first use only)", file=sys.stderr)
+        with tempfile.TemporaryDirectory(dir=root.parent) as downloads:
+            await install_pins(platform, pins, root, Path(downloads), PROGRAM)
+        if needs.pip:
+            await _pip(needs.pip, platform, root)
+        if needs.npm:
+            await _npm(needs.npm, npm_lock, platform, root)
+        await asyncio.to_thread(settle, root)
+
+    digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:16]
+    return await built_once(cache_area("programs", 0o755) / digest, build)
+
+
+async def _pip(requirements: Sequence[str], platform: str, root: Path) -> None:
+    """Wheels only: a source package would be built for the host, and would run its code there."""
+    site, cpu = root / f"lib/python{PYTHON}/site-packages", CPUS[platform][0]
+    tags = [f"manylinux_2_{minor}_{cpu}" for minor in range(5, int(GLIBC[2:]) + 1)] + [f"manylinux2014_{cpu}"]
+    target = [f"--target={site}", f"--python-version={PYTHON}", *(f"--platform={tag}" for tag in tags)]
+    options = ["--only-binary=:all:", "--no-compile", "--upgrade", "--disable-pip-version-check", "--no-input"]
+    await _run("pip", [sys.executable, "-m", "pip", "install", "--quiet", *target, *options, "--", *requirements], root)
+    for script in site.glob("bin/*"):
+        first, _, rest = script.read_bytes().partition(b"\n")
+        if first.startswith(b"#!"):
+            script.write_bytes(f"#!{PROGRAM}/bin/python\n".encode() + rest)
+        script.replace(root / "bin" / script.name)
+
+
+async def _npm(packages: Sequence[str], lock: Path | None, platform: str, root: Path) -> None:
+    import rattler
+
+    # npm has to reach its registry, so it runs on the host, with a Node for the host.
+    host = str(rattler.Subdir.current())
+    tools = root if host == platform else await _installed(Needs((NODE,)), host)
+    (root / "package.json").write_text('{"private": true}')
+    if lock:
+        shutil.copy(lock, root)
+    npm = [str(tools / "bin/node"), str(tools / "lib/node_modules/npm/bin/npm-cli.js")]
+    options = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
+    target = ["--os=linux", f"--cpu={CPUS[platform][1]}", "--libc=glibc", "--save-exact"]
+    await _run("npm", [*npm, "install", *options, *target, "--", *packages], root)
+
+
+async def _run(name: str, words: Sequence[str], folder: Path) -> None:
+    pipe, merged = asyncio.subprocess.PIPE, asyncio.subprocess.STDOUT
+    process = await asyncio.create_subprocess_exec(*words, cwd=folder, stdout=pipe, stderr=merged)
+    said = (await process.communicate())[0].decode(errors="replace")
+    if process.returncode:
+        raise BadInput(f"{name} cannot install an arm's program: {' '.join(said.split())[-400:]}")
