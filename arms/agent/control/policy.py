@@ -23,6 +23,8 @@ MATCH_SECONDS = 2
 # The parts of a shell line that do something. An assignment may change what a later command means.
 EFFECTS = {"command", "declaration_command", "unset_command", "variable_assignment", "file_redirect"}
 HARMLESS_REDIRECT = regex.compile(r"\d*>&[\d-]|[\d&]?>>? ?/dev/null")
+INERT = {"raw_string", "comment"}
+SUBSTITUTION = regex.compile(rb"`|[$<>]\(")
 
 
 def _compiles(pattern: str) -> str:
@@ -134,7 +136,6 @@ def _effects(command: str) -> Iterator[str]:
         if node.type in EFFECTS:
             if not HARMLESS_REDIRECT.fullmatch(text := (node.text or b"").decode()):
                 yield text
-        elif node.is_named and not node.children and node.type not in ("raw_string", "comment", "program"):
+        elif node.is_named and not node.children and node.type not in INERT and SUBSTITUTION.search(node.text or b""):
             # The parser leaves some substitutions as plain text, as in a here-document or in `${a:-...}`.
-            if regex.search(rb"`|[$<>]\(", node.text or b""):
-                yield ""
+            yield ""

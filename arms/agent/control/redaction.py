@@ -80,7 +80,7 @@ class Redactor(Extension):
             text, done = text[max(settled - REACH, 0) :], min(settled, REACH)
 
     def _spans(self, text: str, done: int) -> list[tuple[int, int, str]]:
-        """The secrets that end after `done`, in order. Those that overlap become one, so that no part of one is left."""
+        """The secrets that end after `done`, in order. Those that overlap become one, so that none is half left."""
         found = (
             (max(match.start(), done), match.end(), marker)
             for pattern, marker in self._patterns
