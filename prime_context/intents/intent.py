@@ -1,0 +1,51 @@
+"""What a tool call sets out to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["read", "search", "change", "validate", "poll", "other"]
+
+# A call that does several things is known by the first of these.
+RANKED: tuple[Kind, ...] = ("validate", "change", "other", "poll", "search", "read")
+MAX_RESOURCES = 12
+MAX_RESOURCE_LENGTH = 300
+MAX_PARSED = 256 * 1024
+"""Longer code is not parsed. It is nearly always a file being written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One thing that a call does."""
+
+    kind: Kind
+    resources: tuple[str, ...] = ()
+    numbered: bool = False
+    """Whether it asks for line numbers."""
+    diff: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    steps: tuple[Step, ...]
+
+    @property
+    def kind(self) -> Kind:
+        return next((kind for kind in RANKED if self.does(kind)), "other")
+
+    @property
+    def resources(self) -> tuple[str, ...]:
+        """The files that it names, changed ones first."""
+        named = (name for kind in RANKED for name in self.touched(kind) if len(name) <= MAX_RESOURCE_LENGTH)
+        return tuple(dict.fromkeys(named))[:MAX_RESOURCES]
+
+    @property
+    def read_only(self) -> bool:
+        """A command that is not known may do anything."""
+        return self.kind in ("read", "search", "poll")
+
+    def does(self, kind: Kind) -> bool:
+        return any(step.kind == kind for step in self.steps)
+
+    def touched(self, kind: Kind) -> Iterable[str]:
+        return (name for step in self.steps if step.kind == kind for name in step.resources)
