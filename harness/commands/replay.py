@@ -1,0 +1,59 @@
+"""`pcbench replay`."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from arms.toml_file import validate
+from harness.errors import BadInput
+from harness.replay.policies import standard
+from harness.replay.survey import Survey, find_logs
+from harness.replay.tables import render
+from prime_context import Config
+from prime_context.wire.records import Json
+from reports.text import plain
+
+FORMAT_VERSION = 1
+BASIS = (
+    "An estimate, with the model's actions held fixed: no model ran. A recovery is charged only where a call repeats\n"
+    "text that a policy hid, so a policy that hides what the model read to understand looks better than it is."
+)
+MOST_NOTES = 10
+
+
+def replay(paths: Sequence[Path], settings: Sequence[str], top: int, as_json: bool) -> bool:
+    """False if something damaged was left out of the figures."""
+    config = validate(Config, dict(map(_setting, settings)), "--set")
+    survey = Survey(standard(config), top)
+    logs = find_logs(paths)
+    for path in track(logs, "Replaying", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()):
+        survey.add(path)
+    if not survey.transcripts:
+        reasons = survey.damaged + survey.skipped or [f"no .json, .jsonl or .gz file in {', '.join(map(str, paths))}"]
+        raise BadInput(f"nothing to replay: {reasons[0]}")
+    report: Json = {"format_version": FORMAT_VERSION, "basis": BASIS, "settings": config.model_dump(mode="json")}
+    report |= survey.report()
+    print(json.dumps(report, indent=2) if as_json else render(report), flush=True)
+    _note("skipped", survey.skipped)
+    _note("left out", survey.damaged)
+    return not survey.damaged
+
+
+def _setting(text: str) -> tuple[str, object]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise BadInput(f"--set takes KEY=VALUE, such as capsuleMaxBytes=2048, not `{text}`")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
+
+
+def _note(verb: str, reasons: list[str]) -> None:
+    more = [f"and {len(reasons) - MOST_NOTES:,} more, which --json lists"] if len(reasons) > MOST_NOTES else []
+    for reason in reasons[:MOST_NOTES] + more:
+        print(f"pcbench: {verb}: {plain(reason)}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Estimates a logged conversation's bill under each context policy. docs/replay.md has the method."""

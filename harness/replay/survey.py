@@ -1,0 +1,161 @@
+"""Finds the logs, measures them one at a time, and keeps only the figures."""
+
+import hashlib
+import heapq
+import os
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.replay.measure import Figures, Output, measure
+from harness.replay.policies import BASELINE, Policies
+from harness.run_folder import ATTEMPTS
+from prime_context.wire.content import WireError
+from prime_context.wire.logs.calls import Call
+from prime_context.wire.logs.files import NotALog, read_log
+from prime_context.wire.records import Json
+from reports.folder import INFO_FILE
+from reports.text import plain
+
+SUFFIXES = (".json", ".jsonl", ".gz")
+TRANSCRIPTS = "*/transcript.jsonl"
+CALL_CHARACTERS = 200
+
+
+def find_logs(paths: Sequence[Path]) -> list[Path]:
+    """Each file once. One that is named must be a log, and is refused before anything is measured."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        if path.is_file():
+            try:
+                read_log(path)
+            except WireError as error:
+                raise BadInput(str(error)) from error
+        elif not path.is_dir():
+            raise BadInput(f"{path}: {'not a file or folder' if path.exists() else 'no such file or folder'}")
+        for file in _files_in(path) if path.is_dir() else [path]:
+            found.setdefault(file.resolve(), file)
+    return list(found.values())
+
+
+def _files_in(top: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise BadInput(f"{error.filename}: {error.strerror}")
+
+    for folder, folders, names in os.walk(top, onerror=refuse):
+        folders.sort()
+        if INFO_FILE in names and ATTEMPTS in folders:
+            # The rest of a run is what its agents wrote, and exports of the same conversations.
+            folders.clear()
+            yield from sorted(Path(folder, ATTEMPTS).glob(TRANSCRIPTS))
+        else:
+            files = (Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES))
+            yield from filter(Path.is_file, files)
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    name: str
+    kind: str
+    calls: int
+    figures: dict[str, Figures]
+
+
+@dataclass
+class Survey:
+    policies: Policies
+    top: int
+    """How many of the dearest outputs to keep."""
+    transcripts: list[Transcript] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    _outputs: list[Json] = field(default_factory=list)
+    _tools: dict[str, Json] = field(default_factory=dict)
+    _billed: set[bytes] = field(default_factory=set)
+
+    def add(self, path: Path) -> None:
+        try:
+            log = read_log(path)
+        except WireError as error:
+            (self.skipped if isinstance(error, NotALog) else self.damaged).append(str(error))
+            return
+        self.damaged += [f"{path}: line {number} is damaged" for number in log.damaged]
+        before = len(self.transcripts)
+        for agent, calls in log.conversations.items():
+            measured = measure(calls, self.policies, self._is_new)
+            if measured.calls:
+                name = f"{path}#{agent}" if agent and len(log.conversations) > 1 else str(path)
+                self.transcripts.append(Transcript(name, log.kind, measured.calls, measured.figures))
+                self._add_outputs(name, measured.outputs)
+        if len(self.transcripts) == before:
+            copied = any(log.conversations.values())
+            self.skipped.append(f"{path}: {'every call is also in another log' if copied else 'no model call'}")
+
+    def _is_new(self, call: Call) -> bool:
+        """A fork or a resumed session copies calls that were paid for once."""
+        if not call.stamp:
+            return True
+        key = hashlib.sha256(ascii((call.stamp, call.reply)).encode()).digest()
+        new = key not in self._billed
+        self._billed.add(key)
+        return new
+
+    def _add_outputs(self, transcript: str, outputs: list[Output]) -> None:
+        for output in outputs:
+            name = output.call.name
+            tool = self._tools.setdefault(name, {"tool": name, "outputs": 0, "tokens": 0, "bills": Counter()})
+            tool["outputs"] += 1
+            tool["tokens"] += output.tokens
+            tool["bills"].update(output.bills)
+        rows = [
+            {"transcript": transcript, "tool": o.call.name, "arguments": plain(o.call.arguments, CALL_CHARACTERS)}
+            | {"tokens": o.tokens, "requests": o.requests, "bills": o.bills}
+            for o in heapq.nlargest(self.top, outputs, key=lambda output: output.bills[BASELINE])
+        ]
+        self._outputs = self._dearest(self._outputs + rows)
+
+    def _dearest(self, rows: list[Json]) -> list[Json]:
+        return heapq.nlargest(self.top, rows, key=lambda row: row["bills"][BASELINE])
+
+    def report(self) -> Json:
+        """Everything that is shown, as `--json` prints it."""
+        totals = {name: sum((t.figures[name] for t in self.transcripts), Figures()) for name in self.policies}
+        calls = sum(transcript.calls for transcript in self.transcripts)
+        policies = _compared(totals)
+        for name, row in policies.items():
+            changes = [_change(t.figures[name].bill, t.figures[BASELINE].bill) for t in self.transcripts]
+            row["median_change"], row["worst_change"] = round(statistics.median(changes), 2), max(changes)
+            row["recoveries_per_100_calls"] = round(100 * row["recoveries"] / calls, 2)
+        return {
+            "calls": calls,
+            "policies": policies,
+            "transcripts": [
+                {"name": t.name, "format": t.kind, "calls": t.calls, "policies": _compared(t.figures)}
+                for t in self.transcripts
+            ],
+            "tools": _rounded(self._dearest(list(self._tools.values()))),
+            "outputs": _rounded(self._outputs),
+            "damaged": self.damaged,
+            "skipped": self.skipped,
+        }
+
+
+def _change(new: float, old: float) -> float:
+    return round(100 * (new / old - 1), 2) if old else 0
+
+
+def _compared(figures: dict[str, Figures]) -> Json:
+    base = figures[BASELINE]
+    return {
+        name: {"bill": round(f.bill), "bill_change": _change(f.bill, base.bill)}
+        | {"recovery_bill": round(f.recovery_bill), "tokens": f.tokens, "tokens_change": _change(f.tokens, base.tokens)}
+        | {"recoveries": f.recoveries, "cache_breaks": f.cache_breaks}
+        for name, f in figures.items()
+    }
+
+
+def _rounded(rows: list[Json]) -> list[Json]:
+    return [row | {"bills": {name: round(bill) for name, bill in row["bills"].items()}} for row in rows]

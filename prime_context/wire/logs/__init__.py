@@ -1,0 +1,1 @@
+"""Agents' logs, read back as the model calls that were made."""

@@ -1,0 +1,94 @@
+"""What every reader makes of a log: conversations, each a list of calls with the history that they were sent."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from prime_context.wire.content import are_counts
+from prime_context.wire.records import Assistant, Json, Message, ToolResult, Usage
+
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+"""What reading JSON of the wrong shape raises."""
+
+
+@dataclass(eq=False, slots=True)
+class Turn:
+    """A link of a history. Calls share links, so a log takes memory by its size, however many calls repeat it."""
+
+    before: "Turn | None" = field(repr=False)
+    messages: list[Message]
+
+
+def turns_back(turn: Turn | None) -> Iterator[Turn]:
+    while turn:
+        yield turn
+        turn = turn.before
+
+
+def history(turn: Turn | None) -> list[Message]:
+    return [message for link in reversed(list(turns_back(turn))) for message in link.messages]
+
+
+@dataclass(slots=True)
+class Call:
+    turn: Turn
+    """Begins with the reply, and follows the request."""
+    usage: Usage | None = None
+    stamp: str = ""
+    """With the reply, tells this call from any other, also where a fork has copied it. Empty if nothing does."""
+    window: int | None = None
+
+    @property
+    def request(self) -> list[Message]:
+        return history(self.turn.before)
+
+    @property
+    def reply(self) -> Assistant:
+        reply = self.turn.messages[0]
+        assert isinstance(reply, Assistant)
+        return reply
+
+    def extend(self, part: Assistant) -> None:
+        """Add to a reply that the log holds in pieces."""
+        text = "\n".join(filter(None, (self.reply.text, part.text)))
+        self.turn.messages[0] = Assistant(text, self.reply.calls + part.calls)
+
+
+@dataclass(slots=True)
+class Log:
+    kind: str
+    conversations: dict[str, list[Call]]
+    """By name. The main one has none; the others are subagents."""
+    damaged: list[int] = field(default_factory=list)
+    """The numbers of the lines that were left out."""
+
+
+def read_lines(lines: Iterable[bytes], take: Callable[[Json], None]) -> list[int]:
+    """Hand over each line's object, and return the numbers of the lines that made no sense."""
+    damaged = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                take(json.loads(line))
+        except MALFORMED:
+            damaged.append(number)
+    return damaged
+
+
+def checked(messages: Iterable[Message]) -> list[Message]:
+    """Raises `TypeError` now for a field that is not text, while the line that held it is known."""
+    messages = list(messages)
+    for message in messages:
+        texts = [message.text, message.call_id] if isinstance(message, ToolResult) else [message.text]
+        if isinstance(message, Assistant):
+            texts += [text for call in message.calls for text in (call.id, call.name, call.arguments)]
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError("not text")
+    return messages
+
+
+def usage_of(prompt: object, output: object) -> Usage | None:
+    """For a log that does not split its prompt tokens as the APIs do."""
+    if isinstance(prompt, int) and isinstance(output, int) and are_counts(prompt, output):
+        return Usage(input=prompt, output=output)
+    return None

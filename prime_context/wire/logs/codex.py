@@ -1,0 +1,104 @@
+"""Codex's rollouts: Responses items in order, between events that compact or roll back the history."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+
+from prime_context.wire import responses
+from prime_context.wire.logs.calls import Call, Log, Turn, checked, history, read_lines, usage_of
+from prime_context.wire.records import Assistant, Json, Message, System, ToolResult, Usage, User
+
+CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
+"""How the messages begin that the host sends in the user's name."""
+BYTES_PER_UNIT = {"bytes": 1.2, "tokens": 4.8}
+"""Codex takes a token for four bytes, and lets a result pass its limit by a fifth."""
+
+
+def recognises(entry: Json) -> bool:
+    return "payload" in entry and entry.get("type") in ("session_meta", "response_item")
+
+
+def read(lines: Iterable[bytes]) -> Log:
+    reader = _Reader()
+    damaged = read_lines(lines, reader.take)
+    return Log("codex", {"": reader.calls}, damaged)
+
+
+def _said(items: list[Json]) -> list[Message]:
+    return checked(responses.read_request({"model": "", "input": items}).messages)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self._system: list[Message] = []
+        self._turn: Turn | None = None
+        self._open: Call | None = None
+        """The call whose reply may have more items."""
+        self._spent = ""
+        self._early: Usage | None = None
+        """Older releases log a call's usage before its reply."""
+        self._window: int | None = None
+        self._most_bytes: int | None = None
+
+    def take(self, entry: Json) -> None:
+        payload = entry.get("payload")
+        match entry["type"], payload:
+            case "session_meta", {"base_instructions": {"text": str(text)}} if not self._turn:
+                self._system = [System(text)]
+                self._restart([])
+            case "turn_context", {"truncation_policy": {"mode": mode, "limit": int(limit)}}:
+                self._most_bytes = int(limit * BYTES_PER_UNIT[mode])
+            case "response_item", item:
+                for message in _said([dict(item or ())]):
+                    self._add(message)
+            case "compacted", {"replacement_history": list(items)}:
+                self._restart(_said(items))
+            case "compacted", {"message": str(summary)}:
+                self._restart([*(m for m in self._history() if isinstance(m, System | User)), User(summary)])
+            case "event_msg", {"type": "thread_rolled_back", "num_turns": int(count)} if count > 0:
+                said = self._history()
+                starts = [at for at, m in enumerate(said) if isinstance(m, User) and not m.text.startswith(CONTEXT)]
+                self._restart(said[: starts[-count:][0]] if starts else said)
+            case "event_msg", {"type": "task_started", "model_context_window": int(window)}:
+                self._window = window
+            case "event_msg", {"type": "token_count", "info": {"last_token_usage": last, "total_token_usage": total}}:
+                self._count(usage_of(last["input_tokens"], last["output_tokens"]), json.dumps(total))
+
+    def _history(self) -> list[Message]:
+        return history(self._turn)[len(self._system) :]
+
+    def _restart(self, messages: list[Message]) -> None:
+        self._turn = Turn(None, self._system + messages)
+        self._open = self._early = None
+
+    def _add(self, message: Message) -> None:
+        if not isinstance(message, Assistant):
+            self._turn = Turn(self._turn, [self._cut(message)])
+            self._open = self._early = None
+        elif self._open:
+            self._open.extend(message)
+        else:
+            self._turn = Turn(self._turn, [message])
+            self._open = Call(self._turn, self._early, self._spent if self._early else "", self._window)
+            self.calls.append(self._open)
+
+    def _cut(self, message: Message) -> Message:
+        """The log has a result whole, but the model is sent its two ends."""
+        if not isinstance(message, ToolResult) or not self._most_bytes:
+            return message
+        data, half = message.text.encode(errors="replace"), self._most_bytes // 2
+        if len(data) <= self._most_bytes:
+            return message
+        head, tail = (end.decode(errors="ignore") for end in (data[:half], data[len(data) - half :]))
+        return replace(message, text=f"{head}…truncated…{tail}")
+
+    def _count(self, usage: Usage | None, spent: str) -> None:
+        # The event is repeated whenever the rate limits change.
+        if spent == self._spent or not usage or not usage.prompt:
+            return
+        self._spent, self._open = spent, None
+        if self.calls and self.calls[-1].usage is None:
+            self.calls[-1].usage, self.calls[-1].stamp = usage, spent
+        else:
+            self._early = usage

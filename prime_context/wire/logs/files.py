@@ -1,0 +1,81 @@
+"""Tells a log's kind from its content, and reads it."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from prime_context.wire.content import WireError
+from prime_context.wire.logs import atif, claude_code, codex, message_list, pi
+from prime_context.wire.logs.calls import MALFORMED, Log
+from prime_context.wire.tree import open_transcript
+
+FIRST_LINES = 5
+"""How far to look for a line that shows the kind; the first may be damaged."""
+
+LineReader = Callable[[Iterable[bytes]], Log]
+
+
+class NotALog(WireError):
+    """A sound file of some other kind."""
+
+
+def read_log(path: Path) -> Log:
+    """Raises `WireError`, with the file's name, if none of it can be used."""
+    try:
+        with open_transcript(path) as file:
+            read = _line_reader(path, islice(file, FIRST_LINES))
+            file.seek(0)
+            return read(file) if read else _read_document(file.read())
+    except WireError as error:
+        raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise WireError(f"{path}: the gzip file is damaged or cut short") from error
+    except OSError as error:
+        raise WireError(f"{path}: {error.strerror}") from error
+
+
+def _line_reader(path: Path, lines: Iterable[bytes]) -> LineReader | None:
+    for number, line in enumerate(lines):
+        with suppress(*MALFORMED):
+            entry = json.loads(line)
+            if pi.recognises(entry):
+                return partial(pi.read, path)
+            if claude_code.recognises(entry):
+                return claude_code.read
+            if codex.recognises(entry):
+                return codex.read
+            # Further down, it would be the last element of an array.
+            if number == 0 and message_list.is_message(entry):
+                return message_list.read_one_a_line
+    return None
+
+
+def _read_document(data: bytes) -> Log:
+    other = NotALog("not a log of pi, Prime Agent, Claude Code or Codex, an ATIF trajectory or a list of messages")
+    try:
+        document = json.loads(data)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data" or not error.doc.lstrip().startswith(("{", "[")):
+            raise other from error
+        raise WireError(f"line {error.lineno} is damaged, at column {error.colno}") from error
+    except UnicodeDecodeError as error:
+        raise NotALog("not UTF-8 text") from error
+    except MALFORMED as error:
+        raise other from error
+    if not isinstance(document, dict):
+        document = {"messages": document}
+    try:
+        if atif.recognises(document):
+            return atif.read(document)
+        if message_list.recognises(document):
+            return message_list.read(document)
+    except WireError:
+        raise
+    except MALFORMED as error:
+        raise other from error
+    raise other

@@ -1,0 +1,61 @@
+"""The transcripts of pi, Prime Agent and the built-in agent. Calls on every branch count, as all were paid for."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from prime_context.wire import session
+from prime_context.wire.logs.calls import MALFORMED, Call, Log, Turn, checked
+from prime_context.wire.records import Assistant, Json, Message
+from prime_context.wire.tree import Tree
+
+Place = tuple[Turn | None, tuple[Message, ...]]
+"""The history as far as its last reply, and what has come since."""
+
+
+def recognises(entry: Json) -> bool:
+    return entry.get("type") == "session" and "id" in entry
+
+
+def read(path: Path, lines: Iterable[bytes]) -> Log:
+    tree = Tree(path)
+    calls: list[Call] = []
+    damaged = set(tree.damaged)
+    _header, *numbers = (n for n, line in enumerate(lines, 1) if line.strip() and n not in damaged)
+    # What is left over is a last line that was cut short.
+    damaged.update(numbers[len(tree) :])
+    places: dict[str | None, Place] = {None: (None, ())}
+    for number, entry in zip(numbers, tree.entries(), strict=False):
+        turn, since = places[entry["id"]] = places[entry["parentId"]]
+        try:
+            message = _read(entry)
+            if entry["type"] in ("compaction", "context_edit"):
+                places[entry["id"]] = (None, tuple(kept for _, kept in tree.history(entry["id"], _read_if_sound)))
+            elif isinstance(message, Assistant):
+                turn = Turn(Turn(turn, _answers(turn, since)), [message])
+                stamp = f"{entry['timestamp']} {entry['message'].get('responseId')}" if "timestamp" in entry else ""
+                calls.append(Call(turn, session.read_usage(entry["message"]), stamp))
+                places[entry["id"]] = (turn, ())
+            elif message:
+                places[entry["id"]] = (turn, (*since, message))
+        except MALFORMED:
+            damaged.add(number)
+    return Log("pi", {"": calls}, sorted(damaged))
+
+
+def _read(entry: Json) -> Message | None:
+    message = session.read_entry(entry)
+    return message and checked([message])[0]
+
+
+def _read_if_sound(entry: Json) -> Message | None:
+    """A damaged entry has been reported where it stood."""
+    try:
+        return _read(entry)
+    except MALFORMED:
+        return None
+
+
+def _answers(turn: Turn | None, since: tuple[Message, ...]) -> list[Message]:
+    """What follows a reply, with one result for each of its calls."""
+    reply = turn.messages if turn else []
+    return [message for _, message in session.paired(("", m) for m in (*reply, *since))][len(reply) :]
