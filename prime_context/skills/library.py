@@ -1,4 +1,4 @@
-"""The folder of skills and patterns. It may lie in a workspace that an agent writes to, so no link in it is followed."""
+"""The folder of skills and patterns. An agent may be able to write to it, so no link in it is followed."""
 
 import os
 from pathlib import Path
