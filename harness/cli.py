@@ -121,6 +121,22 @@ def export(
 
 
 @app.command()
+def replay(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Agents' logs, folders of them, or runs.")],
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="An engine setting to try; may be repeated.")
+    ] = None,
+    top: Annotated[int, Option(min=0, help="How many of the dearest outputs and tools to list.")] = 10,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Estimate what the engine would have saved on logs of pi, Prime Agent, Claude Code or Codex. Free and offline."""
+    from harness.commands.replay import replay
+
+    if not replay(paths, settings or [], top, as_json):
+        raise typer.Exit(INCOMPLETE)
+
+
+@app.command()
 def play(
     run: Annotated[Path, Argument(help="The folder of a run with --model manual.")],
     command: Annotated[str | None, Argument(help="A shell command to answer with; - reads it from stdin.")] = None,
