@@ -8,11 +8,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from arms.agent.extension import AgentTool, Extension, Output, ToolError
+from arms.agent.extension import MOST_CHARACTERS, AgentTool, Extension, Output, ToolError
 from arms.protocols import Exit, Shell
 from prime_context.wire.records import Json, Tool
 
-MOST_CHARACTERS = 60_000
 MOST_LINES = 2_000
 DEFAULT_SECONDS = 120
 MARKER_ROOM = 100
@@ -44,7 +43,7 @@ class Bash(Extension):
         description = TOOL.description.replace(str(MOST_CHARACTERS), str(self._most))
         return [AgentTool(replace(TOOL, description=description), self._run)]
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self._scratch.cleanup()
 
     async def _run(self, arguments: Json) -> Output:
@@ -60,7 +59,7 @@ class Bash(Extension):
                 file.seek(max(file.tell() - 1, 0))
                 file.write(ending.encode() if file.read(1) in (b"", b"\n") else f"\n{ending}".encode())
         text, whole = await asyncio.to_thread(head_and_tail, spool, self._most)
-        return Output(text or "(no output)", bool(ending), None if whole else spool)
+        return Output(text or "(no output)", bool(ending), None if whole else spool, self._most)
 
 
 def _ending(ended: Exit, timeout: float) -> str:

@@ -9,7 +9,9 @@ from typing import Any
 from arms.protocols import PURPOSE_HEADER, ModelAccess
 from prime_context.wire.apis import APIS, ApiName
 from prime_context.wire.errors import classify, error_fields
-from prime_context.wire.records import Message, Reply, Request, Tool
+from prime_context.wire.records import Json, Message, Reply, Request, System, Tool, User
+
+THOROUGH = ("medium", "high", "xhigh", "max")
 
 
 class ModelError(Exception):
@@ -39,13 +41,26 @@ class Client:
     async def complete(
         self, messages: Sequence[Message], tools: Sequence[Tool], purpose: str, allow_calls: bool = True
     ) -> Reply:
-        api = APIS[self._access.api]
         request = Request(self._access.model, tuple(messages), tuple(tools), self._access.effort, allow_calls)
+        return await self._send(request, purpose, {})
+
+    async def ask(self, purpose: str, system: str, prompt: str, max_tokens: int, temperature: float | None) -> str:
+        access = self._access
+        # Reasoning counts against the bound. Without an effort Claude does none, but other models do plenty.
+        effort = None if access.api == "messages" else "low" if access.effort in THOROUGH else access.effort
+        bound = "max_completion_tokens" if (access.api, access.provider) == ("chat", "openai") else "max_tokens"
+        options: Json = {"max_output_tokens" if access.api == "responses" else bound: max_tokens}
+        options |= {} if temperature is None else {"temperature": temperature}
+        request = Request(access.model, (System(system), User(prompt)), effort=effort)
+        return (await self._send(request, purpose, options)).message.text
+
+    async def _send(self, request: Request, purpose: str, options: Json) -> Reply:
+        api = APIS[self._access.api]
         try:
             # Streamed, because providers drop a connection that is silent through a long reply.
             stream = await self._client.post(
                 f"/v1{api.PATH}",
-                body=api.write_request(request) | {"stream": True},
+                body=api.write_request(request) | options | {"stream": True},
                 options={"headers": {PURPOSE_HEADER: purpose}},
                 cast_to=object,
                 stream=True,

@@ -3,17 +3,27 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from arms.agent.transcript import Transcript
-from prime_context.wire.records import Assistant, Json, Message, Tool, ToolCall, ToolResult
+from prime_context.wire.records import Assistant, Image, Json, Message, Reply, Tool, ToolCall, ToolResult
+
+if TYPE_CHECKING:
+    from arms.agent.session import Session
+
+MOST_CHARACTERS = 60_000
 
 Origin = Literal["user", "wake"]
-Purpose = Literal["solve", "compaction"]
+Purpose = Literal["solve", "compaction", "branch_summary"]
+Command = Callable[[str], Awaitable[str]]
+"""Gets the rest of the line, and returns what to tell the user."""
 
 
 class ToolError(Exception):
     """A call that the model got wrong. It is told why, and carries on."""
+
+
+class CommandError(Exception):
+    """A slash command that the user got wrong. The message is one line."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +31,10 @@ class Output:
     text: str
     is_error: bool = False
     complete: Path | None = None
-    """All that the tool printed, if `text` is only a part. The file lasts until the tool's next call."""
+    """All that the tool printed, if `text` is only its head and tail. The file lasts until the tool's next call."""
+    most: int = MOST_CHARACTERS
+    """The number of characters that `complete` was cut to."""
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -30,22 +43,56 @@ class Block:
 
 
 @dataclass(frozen=True)
+class Wake:
+    """A hidden message that sets the agent to work again."""
+
+    kind: str
+    text: str
+    delay: float = 0
+    """Seconds to wait first. If the user speaks meanwhile, the wake is dropped."""
+
+
+@dataclass(frozen=True)
 class AgentTool:
     definition: Tool
     run: Callable[[Json], Awaitable[Output]]
 
 
+@dataclass(frozen=True)
+class KernelFunction:
+    """A function that code in the `ipython` tool can await. It takes and returns text, and may raise `ToolError`."""
+
+    name: str
+    parameters: tuple[str, ...]
+    description: str
+    run: Callable[..., Awaitable[str]]
+
+
 class Extension:
     """Every hook does nothing until it is overridden."""
+
+    session: "Session"
+
+    def attach(self, session: "Session") -> None:
+        """Called once, before anything else."""
+        self.session = session
 
     def tools(self) -> Sequence[AgentTool]:
         return ()
 
-    def commands(self) -> Mapping[str, Callable[[str, Transcript], Awaitable[None]]]:
-        """Slash commands by name, such as `/threads`. Each gets the rest of the line."""
+    def commands(self) -> Mapping[str, Command]:
+        """Slash commands by name, such as `/threads`."""
         return {}
 
-    async def before_agent_start(self, system_prompt: str, origin: Origin) -> str:
+    def kernel_functions(self) -> Sequence[KernelFunction]:
+        return ()
+
+    async def incoming(self, text: str) -> str:
+        """Change a prompt or a hidden message before it is stored."""
+        return text
+
+    async def before_agent_start(self, system_prompt: str, origin: Origin, text: str) -> str:
+        """Add to the system prompt. A hidden message added here comes before `text`, which begins the run."""
         return system_prompt
 
     async def tool_call(self, call: ToolCall) -> ToolCall | Block:
@@ -60,8 +107,18 @@ class Extension:
         """Replace the messages of one request. The transcript stays as it is."""
         return messages
 
-    async def turn_end(self, reply: Assistant, results: Sequence[ToolResult], transcript: Transcript) -> None:
-        """Observe a reply and its results. The transcript takes hidden messages and custom entries."""
+    async def turn_end(self, reply: Reply, results: Sequence[ToolResult]) -> None:
+        """Observe a reply and its results. A hidden message may be added."""
 
-    def close(self) -> None:
-        """Let go of whatever the extension holds."""
+    async def agent_end(self, final: Assistant | None) -> None:
+        """The model has nothing more to do. Its final reply is None if the run was stopped or failed."""
+
+    async def wake(self) -> Wake | None:
+        """Asked whenever the agent is idle, also after a command. The first extension that has one is heeded."""
+        return None
+
+    async def moved(self) -> None:
+        """The conversation is now on another branch, so state that was read from the transcript is stale."""
+
+    async def close(self) -> None:
+        """Finish, and let go of whatever the extension holds."""

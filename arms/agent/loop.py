@@ -1,13 +1,15 @@
 """The agent: ask the model, run the tools that it calls, and go on until it calls none."""
 
+import asyncio
+import contextlib
 import json
 from collections.abc import Sequence
 
 from arms.agent import compaction
-from arms.agent.client import Client, ModelError, Overflow
-from arms.agent.extension import Block, Extension, Origin, Output, Purpose, ToolError
-from arms.agent.transcript import Transcript
-from prime_context.wire.records import Message, Reply, System, ToolCall, ToolResult, User
+from arms.agent.client import Overflow
+from arms.agent.extension import Block, Command, CommandError, Extension, Output, ToolError, Wake
+from arms.agent.session import Session
+from prime_context.wire.records import Assistant, Reply, ToolCall, ToolResult
 
 SYSTEM_PROMPT = """\
 You are a software engineer working in a Linux container through a bash tool. Do what the user asks, completely, \
@@ -16,87 +18,94 @@ without asking questions: nobody can answer until you have finished.
 Look at the files and data before you rely on them, and keep what you print to what you need. Run what you write, and \
 mend what is wrong. When the work is done, reply without a tool call, saying briefly what you did and anything that \
 the user should know."""
-CUT_OFF = "Your reply was cut off at the output limit. Carry on, in smaller steps."
+CUT_OFF = "<cut_off>Your reply was cut off at the output limit. Carry on, in smaller steps.</cut_off>"
+CARRY_ON = Wake("carry_on", "<carry_on>Carry on from where you stopped.</carry_on>")
 
 
 class Agent:
-    def __init__(self, client: Client, transcript: Transcript, extensions: Sequence[Extension], system: str) -> None:
-        self._client = client
-        self._transcript = transcript
-        self._extensions = extensions
-        self._base_system = self._system = system
-        self._tools = {tool.definition.name: tool for extension in extensions for tool in extension.tools()}
-        self._commands = {name: run for extension in extensions for name, run in extension.commands().items()}
-        # The last request and its reply, as tokens and as a number of messages.
-        self._measured = (0, 0)
+    def __init__(self, session: Session, extensions: Sequence[Extension], system: str) -> None:
+        self.session = session
+        self.final: Assistant | None = None
+        """The reply that ended the latest run, unless it was stopped."""
+        self._extensions = session.extensions = extensions
+        self._system = session.system_prompt = system
+        for extension in extensions:
+            extension.attach(session)
+        session.tools = {tool.definition.name: tool for extension in extensions for tool in extension.tools()}
+        self.commands: dict[str, Command] = {"/compact": self._compact_now, "/continue": self._carry_on}
+        self.commands |= {name: run for extension in extensions for name, run in extension.commands().items()}
 
-    async def prompt(self, text: str, origin: Origin = "user") -> None:
-        name, _, rest = text.partition(" ")
-        if name in self._commands:
-            await self._commands[name](rest, self._transcript)
-            return
-        self._system = self._base_system
-        for extension in self._extensions:
-            self._system = await extension.before_agent_start(self._system, origin)
-        self._transcript.add_user(text)
-        while await self._turn():
-            pass
+    async def prompt(self, text: str) -> None:
+        """Take a user's message or command, and return when the agent is idle."""
+        name, rest = [*text.split(None, 1), "", ""][:2]
+        if name not in self.commands:
+            await self.run(text)
+        elif said := await self.commands[name](rest.strip()):
+            self.session.front.say(said)
+        while (wake := await self._next_wake()) and await self.session.front.wait(wake.delay):
+            await self.run(wake)
+
+    async def run(self, cause: str | Wake) -> None:
+        """Work on one message until the model has nothing more to do, or the session is stopped."""
+        self.final = None
+        self.session.work = asyncio.create_task(self._work(cause))
+        try:
+            await self.session.work
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+        finally:
+            self.session.work = None
+            self.session.transcript.settle()
+            for extension in self._extensions:
+                await extension.agent_end(self.final)
 
     async def compact(self) -> None:
         """Summarise the whole history. Asked for between prompts, it has no work in hand to keep."""
-        await self._compact(len(self._transcript.history))
+        await compaction.compact(self.session, len(self.session.transcript.history))
 
     async def close(self) -> None:
-        for extension in self._extensions:
-            extension.close()
-        await self._client.close()
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(self.session.client.close)
+            for extension in reversed(self._extensions):
+                stack.push_async_callback(extension.close)
 
-    async def _turn(self) -> bool:
-        """One reply and its tool calls. Returns whether the model has more to do."""
-        reply = await self._solve()
-        self._transcript.add_reply(reply)
-        self._measured = (reply.usage.total, len(self._transcript.history)) if reply.usage else (0, 0)
+    async def _work(self, cause: str | Wake) -> None:
+        session, system = self.session, self._system
+        text = await session.admit(cause if isinstance(cause, str) else cause.text)
+        for extension in self._extensions:
+            system = await extension.before_agent_start(system, "user" if isinstance(cause, str) else "wake", text)
+        session.system_prompt = system
+        if isinstance(cause, str):
+            session.transcript.add_user(text)
+        else:
+            session.transcript.add_hidden(cause.kind, text)
+        while not self.final:
+            await self._turn()
+
+    async def _turn(self) -> None:
+        """One reply and its tool calls."""
+        transcript, reply = self.session.transcript, await self._solve()
+        transcript.add_reply(reply)
         results = []
         for call in reply.message.calls:
             output = await self._execute(call)
-            results.append(ToolResult(call.id, output.text, output.is_error))
-            self._transcript.add_result(results[-1], call.name)
+            results.append(ToolResult(call.id, output.text, output.is_error, output.images))
+            transcript.add_result(results[-1], call.name)
         if reply.stop == "length":
-            self._transcript.add_hidden("cut_off", CUT_OFF)
+            transcript.add_hidden("cut_off", CUT_OFF)
+        elif not results:
+            self.final = reply.message
         for extension in self._extensions:
-            await extension.turn_end(reply.message, results, self._transcript)
-        return bool(results) or reply.stop == "length"
+            await extension.turn_end(reply, results)
 
     async def _solve(self) -> Reply:
-        if not compaction.is_due(self._tokens(), self._client.window):
-            try:
-                return await self._ask(self._transcript.history, "solve")
-            except Overflow:
-                pass
-        await self._compact(compaction.cut_point(self._transcript.history, self._client.window))
-        return await self._ask(self._transcript.history, "solve")
-
-    async def _compact(self, cut: int) -> None:
-        # The same prompt, tools and history as before, so that the provider's cache serves this request too.
-        request = [*self._transcript.history[:cut], User(compaction.INSTRUCTION)]
-        said = (await self._ask(request, "compaction")).message
-        if said.calls:
-            said = (await self._ask(request, "compaction", allow_calls=False)).message
-        if not said.text.strip():
-            raise ModelError("the model gave no summary to compact with")
-        self._transcript.add_compaction(said.text, cut, self._tokens())
-        self._measured = (0, 0)
-
-    def _tokens(self) -> int:
-        tokens, count = self._measured
-        return tokens + compaction.estimate(self._transcript.history[count:])
-
-    async def _ask(self, history: Sequence[Message], purpose: Purpose, allow_calls: bool = True) -> Reply:
-        messages: list[Message] = [System(self._system), *history]
-        for extension in self._extensions:
-            messages = await extension.context(messages, purpose)
-        tools = [tool.definition for tool in self._tools.values()]
-        return await self._client.complete(messages, tools, purpose, allow_calls)
+        session, window = self.session, self.session.client.window
+        if not compaction.is_due(compaction.tokens(session.transcript), window):
+            with contextlib.suppress(Overflow):
+                return await session.request(session.transcript.history, "solve")
+        await compaction.compact(session, compaction.cut_point(session.transcript.history, window))
+        return await session.request(session.transcript.history, "solve")
 
     async def _execute(self, call: ToolCall) -> Output:
         for extension in self._extensions:
@@ -108,20 +117,39 @@ class Agent:
                 return Output(f"Blocked: {decision.reason}", is_error=True)
             call = decision
         try:
-            output = await self._run(call)
+            output = await self._call(call)
         except ToolError as error:
             output = Output(str(error), is_error=True)
         for extension in self._extensions:
             output = await extension.tool_result(call, output)
         return output
 
-    async def _run(self, call: ToolCall) -> Output:
-        if call.name not in self._tools:
-            raise ToolError(f"There is no tool {call.name!r}. The tools are: {', '.join(self._tools)}.")
+    async def _call(self, call: ToolCall) -> Output:
+        tools = self.session.tools
+        if call.name not in tools:
+            raise ToolError(f"There is no tool {call.name!r}. The tools are: {', '.join(tools)}.")
         try:
             arguments = json.loads(call.arguments or "{}")
         except ValueError as error:
             raise ToolError(f"The arguments are not valid JSON: {error}") from error
         if not isinstance(arguments, dict):
             raise ToolError("The arguments must be a JSON object.")
-        return await self._tools[call.name].run(arguments)
+        return await tools[call.name].run(arguments)
+
+    async def _next_wake(self) -> Wake | None:
+        for extension in self._extensions:
+            if wake := await extension.wake():
+                return wake
+        return None
+
+    async def _compact_now(self, _: str) -> str:
+        if not self.session.transcript.history:
+            raise CommandError("there is nothing to compact yet")
+        await self.compact()
+        return "Compacted."
+
+    async def _carry_on(self, _: str) -> str:
+        if not self.session.transcript.history:
+            raise CommandError("there is nothing to continue yet")
+        await self.run(CARRY_ON)
+        return ""

@@ -10,6 +10,7 @@ import sys
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, cast
 
@@ -28,7 +29,7 @@ def open_transcript(path: Path) -> IO[bytes]:
 
 def bounded_lines(file: IO[bytes], most: int) -> Iterator[tuple[int, bytes | None]]:
     """Each line and where it starts. One of over `most` bytes is None, and is never held."""
-    offset = 0
+    offset = file.tell()
     while line := file.readline(most + 1):
         size, whole = len(line), len(line) <= most
         while not whole and not line.endswith(b"\n") and (line := file.readline(2**20)):
@@ -59,13 +60,22 @@ class Tree:
         self._ids: list[str] = []
         self._kinds: list[str] = []
         self._parents, self._offsets, self._numbers = array("q"), array("q"), array("q")
-        try:
-            with open_transcript(path) as file:
-                self._scan(file)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise WireError(f"{path}: {error}") from error
+        self._before_damage = ROOT
+        self._unread = (0, 1)
+        self.refresh()
         if not self.header:
             raise WireError(f"{path}: not a transcript: it does not begin with a session header")
+
+    def refresh(self) -> None:
+        """Take in what has been appended to the file."""
+        try:
+            with open_transcript(self.file) as file:
+                self._scan(file)
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise WireError(f"{self.file}: {error}") from error
+
+    def __bool__(self) -> bool:
+        return True
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -90,6 +100,26 @@ class Tree:
         """The ids from the root to a leaf, or to any other entry."""
         return [self._ids[row] for row in self._path(leaf)]
 
+    def position(self, key: str) -> int:
+        """How many entries of the file come before this one."""
+        if key not in self._rows:
+            raise WireError(f"{self.file} has no entry {key!r}")
+        return self._rows[key]
+
+    def branch(self, leaf: str | None = None) -> str:
+        """Names a leaf's branch by the entry where it last left the order of the file. The trunk's name is empty."""
+        return next((self._ids[row] for row in reversed(self._path(leaf)) if self._parents[row] != row - 1), "")
+
+    def after_results(self, key: str) -> str:
+        """This entry or, if it is among a reply's calls and their results, the last of those results."""
+        following = takewhile(lambda row: self._parents[row] == row - 1, range(self.position(key) + 1, len(self)))
+        for _, entry in self._read(following):
+            if isinstance(entry.get("message"), dict) and entry["message"].get("role") == "toolResult":
+                key = entry["id"]
+            elif entry["type"] != "custom":
+                break
+        return key
+
     def entries(self) -> Iterator[Json]:
         """Every entry of every branch, of known type or not, in the order of the file."""
         return (entry for _, entry in self._read(range(len(self))))
@@ -105,8 +135,11 @@ class Tree:
         return paired(self._messages(self._context(self._path(leaf)), read))
 
     def _scan(self, file: IO[bytes]) -> None:
-        before_damage = ROOT
-        for number, (offset, line) in enumerate(bounded_lines(file, MOST_LINE_BYTES), 1):
+        start, first = self._unread
+        file.seek(start)
+        self.cut_at = None
+        for number, (offset, line) in enumerate(bounded_lines(file, MOST_LINE_BYTES), first):
+            self._unread = (file.tell(), number + (line is None or line.endswith(b"\n")))
             if line is not None and line.isspace():
                 continue
             entry = parse_entry(line)
@@ -117,17 +150,17 @@ class Tree:
                     raise WireError(f"{self.file}: version {entry['version']!r} is unknown; the latest is {VERSION}")
                 self.header = entry
             elif entry is None and line and not line.endswith(b"\n"):
-                self.cut_at = offset
-            elif entry is None or not self._link(entry, before_damage):
+                self.cut_at, self._unread = offset, (offset, number)
+            elif entry is None or not self._link(entry):
                 self.damaged.append(number)
-                before_damage = len(self) - 1
+                self._before_damage = len(self) - 1
             else:
                 self._kinds.append(sys.intern(entry["type"]))
                 self._offsets.append(offset)
                 self._numbers.append(number)
 
-    def _link(self, entry: Json, fallback: int) -> bool:
-        row = len(self)
+    def _link(self, entry: Json) -> bool:
+        row, fallback = len(self), self._before_damage
         if self.version == 1:
             key, parent = _old_id(row + 1), row - 1
         elif isinstance(entry.get("id"), str) and isinstance(entry.get("parentId"), str | None):
@@ -141,9 +174,7 @@ class Tree:
         return True
 
     def _path(self, leaf: str | None) -> "array[int]":
-        if leaf is not None and leaf not in self._rows:
-            raise WireError(f"{self.file} has no entry {leaf!r}")
-        rows, row = array("q"), len(self) - 1 if leaf is None else self._rows[leaf]
+        rows, row = array("q"), len(self) - 1 if leaf is None else self.position(leaf)
         while row != ROOT:
             rows.append(row)
             row = self._parents[row]

@@ -10,9 +10,10 @@ import pytest
 from arms.agent.bash import MOST_CHARACTERS, MOST_LINES, Bash, head_and_tail
 from arms.agent.client import Client
 from arms.agent.context import ContextEngine
-from arms.agent.extension import Block, Extension
+from arms.agent.extension import Block, Extension, Wake
 from arms.agent.loop import Agent
 from arms.agent.mask import Mask
+from arms.agent.session import Session
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
 from harness.sandbox.spec import Spec
@@ -30,7 +31,7 @@ def converse(sandbox, tmp_path):
         async with provider(script) as served, sandbox.start(Spec(sandbox.base)) as container:
             access = ModelAccess(served.url.removesuffix("/v1"), "token", api, "test", "model-1", "high", window)
             transcript = Transcript(tmp_path / "transcript.jsonl", access)
-            agent = Agent(Client(access), transcript, [Bash(container), *extensions], "Be good.")
+            agent = Agent(Session(Client(access), transcript), [Bash(container), *extensions], "Be good.")
             try:
                 yield agent, served.requests
             finally:
@@ -169,12 +170,12 @@ class Tagger(Extension):
         self.tag = tag
 
     def commands(self):
-        async def note(rest, transcript):
-            transcript.add_custom(self.tag, {"note": rest})
+        async def note(rest):
+            self.session.transcript.add_custom(self.tag, {"note": rest})
 
         return {f"/{self.tag}": note}
 
-    async def before_agent_start(self, system_prompt, origin):
+    async def before_agent_start(self, system_prompt, origin, text):
         return f"{system_prompt} {self.tag}:{origin}"
 
     async def tool_call(self, call):
@@ -192,16 +193,16 @@ class Tagger(Extension):
     async def context(self, messages, purpose):
         return [*messages, User(f"{self.tag}:{purpose}")]
 
-    async def turn_end(self, reply, results, transcript):
+    async def turn_end(self, reply, results):
         if results:
-            transcript.add_hidden(self.tag, f"{self.tag} saw {len(results)}")
+            await self.session.add_hidden(self.tag, f"{self.tag} saw {len(results)}")
 
 
 async def test_each_hook_gets_the_output_of_the_one_before(converse, tmp_path):
     script = [run("touch forbid", "touch raise", "ls; printf @"), DONE, Say("Gist.")]
     async with converse(script, Tagger("a"), Tagger("b")) as (agent, requests):
         await agent.prompt("/b kept")
-        await agent.prompt("Go.", origin="wake")
+        await agent.run(Wake("go", "Go."))
         await agent.compact()
     messages = [message["content"] for message in requests[1]["messages"]]
     assert messages[0] == "Be good. a:wake b:wake"

@@ -1,0 +1,103 @@
+"""What the loop and the extensions of one conversation share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from arms.agent.client import Client
+from arms.agent.extension import AgentTool, Extension, Purpose
+from arms.agent.transcript import Transcript
+from arms.protocols import ModelAccess
+from prime_context.wire.records import Message, Reply, System
+
+
+@dataclass(frozen=True)
+class OtherModel:
+    """A model for a side call. What is None is as for the agent's own."""
+
+    name: str | None = None
+    provider: str | None = None
+    base_url: str | None = None
+    key: str | None = None
+
+
+async def _sleep(seconds: float) -> bool:
+    await asyncio.sleep(seconds)
+    return True
+
+
+@dataclass(frozen=True)
+class Front:
+    """What runs the agent offers it. The defaults are a benchmark's, where nobody is present."""
+
+    say: Callable[[str], None] = lambda _: None
+    confirm: Callable[[str], Awaitable[bool | None]] | None = None
+    """Asks a person. None, as the function or as its answer, means that nobody can answer."""
+    wait: Callable[[float], Awaitable[bool]] = _sleep
+    """Lets seconds pass. Returns False as soon as the user has something to say."""
+    reach: Callable[[OtherModel], Awaitable[ModelAccess]] | None = None
+    """Opens the gateway to another model, under the same cap."""
+
+
+class Session:
+    def __init__(
+        self, client: Client, transcript: Transcript, front: Front | None = None, parents: Sequence[str] = ()
+    ) -> None:
+        self.client = client
+        self.transcript = transcript
+        self.front = front or Front()
+        self.chain = (*parents, transcript.id)
+        """The ids of the agents that started this one, outermost first, and then its own."""
+        self.extensions: Sequence[Extension] = ()
+        self.tools: dict[str, AgentTool] = {}
+        self.system_prompt = ""
+        self.work: asyncio.Task[None] | None = None
+        self._loop = asyncio.get_running_loop()
+
+    def stop(self) -> None:
+        """End the run under way, if there is one. The agent then goes idle."""
+        if self.work and not self.work.cancelling():
+            self.work.cancel()
+
+    async def admit(self, text: str) -> str:
+        """Text from outside the conversation, as it may be stored."""
+        for extension in self.extensions:
+            text = await extension.incoming(text)
+        return text
+
+    async def add_hidden(self, kind: str, text: str) -> None:
+        """A message that the model sees and the user does not. Never between a call and its result."""
+        self.transcript.add_hidden(kind, await self.admit(text))
+
+    async def request(self, history: Sequence[Message], purpose: Purpose, allow_calls: bool = True) -> Reply:
+        """Call the model with the conversation's system prompt and tools."""
+        messages: list[Message] = [System(self.system_prompt), *history]
+        for extension in self.extensions:
+            messages = await extension.context(messages, purpose)
+        tools = [tool.definition for tool in self.tools.values()]
+        return await self.client.complete(messages, tools, "child" if self.chain[1:] else purpose, allow_calls)
+
+    async def ask(
+        self,
+        purpose: str,
+        system: str,
+        prompt: str,
+        max_tokens: int,
+        model: str | OtherModel | None = None,
+        temperature: float | None = None,
+    ) -> str:
+        """A side call, without tools or history, metered under its purpose. Raises `ModelError`.
+
+        A benchmark has only its one model, and uses that whichever is named."""
+        if not model or not self.front.reach:
+            return await self.client.ask(purpose, system, prompt, max_tokens, temperature)
+        client = Client(await self.front.reach(OtherModel(model) if isinstance(model, str) else model))
+        try:
+            return await client.ask(purpose, system, prompt, max_tokens, temperature)
+        finally:
+            await client.close()
+
+    def ask_blocking(self, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None = None) -> str:
+        """`ask`, for code that runs in another thread."""
+        asking = self.ask(purpose, system, prompt, max_tokens, model)
+        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
