@@ -9,7 +9,7 @@ from arms.agent.client import Client
 from arms.agent.control import LEDGER, Policy, control
 from arms.agent.extension import Extension
 from arms.agent.loop import SYSTEM_PROMPT, Agent
-from arms.agent.session import Front, Session
+from arms.agent.session import Front
 from arms.agent.transcript import Transcript
 from arms.protocols import Surroundings
 
@@ -19,7 +19,7 @@ class Blueprint:
     system_prompt: str = SYSTEM_PROMPT
     most_characters: int | None = None
     policy: Policy | None = None
-    extensions: Callable[[Session], Sequence[Extension]] = lambda _: ()
+    extensions: Callable[[Transcript], Sequence[Extension]] = lambda _: ()
     """Makes the optional ones, for the agent and again for each of its children."""
 
 
@@ -30,9 +30,9 @@ def start_agent(
     front: Front | None = None,
     parents: Sequence[str] = (),
 ) -> Agent:
-    session = Session(Client(surroundings.model), transcript, front, parents)
-    extensions = [Bash(surroundings.shell, blueprint.most_characters), *blueprint.extensions(session), Branches()]
+    front = front or Front()
+    extensions = [Bash(surroundings.shell, blueprint.most_characters), *blueprint.extensions(transcript), Branches()]
     if blueprint.policy:
-        first, last = control(blueprint.policy, surroundings.folder / LEDGER, session.chain, session.front.confirm)
+        first, last = control(blueprint.policy, surroundings.folder / LEDGER, (*parents, transcript.id), front.confirm)
         extensions = [first, *extensions, last]
-    return Agent(session, extensions, blueprint.system_prompt)
+    return Agent(Client(surroundings.model), transcript, extensions, blueprint.system_prompt, front, parents)

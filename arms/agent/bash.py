@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from arms.agent.extension import MOST_CHARACTERS, AgentTool, Extension, Output, ToolError
+from arms.agent.extension import AgentTool, Extension, Output, ToolError
 from arms.protocols import Exit, Shell
 from prime_context.wire.records import Json, Tool
 
+MOST_CHARACTERS = 60_000
 MOST_LINES = 2_000
 DEFAULT_SECONDS = 120
 MARKER_ROOM = 100

@@ -44,7 +44,7 @@ class Client:
         request = Request(self._access.model, tuple(messages), tuple(tools), self._access.effort, allow_calls)
         return await self._send(request, purpose, {})
 
-    async def ask(self, purpose: str, system: str, prompt: str, max_tokens: int, temperature: float | None) -> str:
+    async def ask(self, purpose: str, system: str, prompt: str, max_tokens: int, temperature: float | None) -> Reply:
         access = self._access
         # Reasoning counts against the bound. Without an effort Claude does none, but other models do plenty.
         effort = None if access.api == "messages" else "low" if access.effort in THOROUGH else access.effort
@@ -52,7 +52,7 @@ class Client:
         options: Json = {"max_output_tokens" if access.api == "responses" else bound: max_tokens}
         options |= {} if temperature is None else {"temperature": temperature}
         request = Request(access.model, (System(system), User(prompt)), effort=effort)
-        return (await self._send(request, purpose, options)).message.text
+        return await self._send(request, purpose, options)
 
     async def _send(self, request: Request, purpose: str, options: Json) -> Reply:
         api = APIS[self._access.api]

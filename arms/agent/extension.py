@@ -10,8 +10,6 @@ from prime_context.wire.records import Assistant, Image, Json, Message, Reply, T
 if TYPE_CHECKING:
     from arms.agent.session import Session
 
-MOST_CHARACTERS = 60_000
-
 Origin = Literal["user", "wake"]
 Purpose = Literal["solve", "compaction", "branch_summary"]
 Command = Callable[[str], Awaitable[str]]
@@ -32,7 +30,7 @@ class Output:
     is_error: bool = False
     complete: Path | None = None
     """All that the tool printed, if `text` is only its head and tail. The file lasts until the tool's next call."""
-    most: int = MOST_CHARACTERS
+    most: int = 0
     """The number of characters that `complete` was cut to."""
     images: tuple[Image, ...] = ()
 
@@ -91,9 +89,11 @@ class Extension:
         """Change a prompt or a hidden message before it is stored."""
         return text
 
-    async def before_agent_start(self, system_prompt: str, origin: Origin, text: str) -> str:
-        """Add to the system prompt. A hidden message added here comes before `text`, which begins the run."""
+    async def before_agent_start(self, system_prompt: str, origin: Origin) -> str:
         return system_prompt
+
+    async def agent_start(self, origin: Origin) -> None:
+        """The message that begins a run has been stored. A hidden message added here follows it."""
 
     async def tool_call(self, call: ToolCall) -> ToolCall | Block:
         """Rewrite a call or block it. Raising blocks it too."""
@@ -106,6 +106,9 @@ class Extension:
     async def context(self, messages: list[Message], purpose: Purpose) -> list[Message]:
         """Replace the messages of one request. The transcript stays as it is."""
         return messages
+
+    async def replied(self, reply: Reply, purpose: str) -> None:
+        """Observe any reply of the model, to a summary's request or a side call too."""
 
     async def turn_end(self, reply: Reply, results: Sequence[ToolResult]) -> None:
         """Observe a reply and its results. A hidden message may be added."""

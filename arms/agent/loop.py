@@ -6,9 +6,10 @@ import json
 from collections.abc import Sequence
 
 from arms.agent import compaction
-from arms.agent.client import Overflow
-from arms.agent.extension import Block, Command, CommandError, Extension, Output, ToolError, Wake
-from arms.agent.session import Session
+from arms.agent.client import Client, Overflow
+from arms.agent.extension import Block, Command, CommandError, Extension, Origin, Output, ToolError, Wake
+from arms.agent.session import Front, Session
+from arms.agent.transcript import Transcript
 from prime_context.wire.records import Assistant, Reply, ToolCall, ToolResult
 
 SYSTEM_PROMPT = """\
@@ -23,8 +24,16 @@ CARRY_ON = Wake("carry_on", "<carry_on>Carry on from where you stopped.</carry_o
 
 
 class Agent:
-    def __init__(self, session: Session, extensions: Sequence[Extension], system: str) -> None:
-        self.session = session
+    def __init__(
+        self,
+        client: Client,
+        transcript: Transcript,
+        extensions: Sequence[Extension],
+        system: str,
+        front: Front | None = None,
+        parents: Sequence[str] = (),
+    ) -> None:
+        self.session = session = Session(client, transcript, front or Front(), parents)
         self.final: Assistant | None = None
         """The reply that ended the latest run, unless it was stopped."""
         self._extensions = session.extensions = extensions
@@ -72,14 +81,17 @@ class Agent:
 
     async def _work(self, cause: str | Wake) -> None:
         session, system = self.session, self._system
+        origin: Origin = "user" if isinstance(cause, str) else "wake"
         text = await session.admit(cause if isinstance(cause, str) else cause.text)
         for extension in self._extensions:
-            system = await extension.before_agent_start(system, "user" if isinstance(cause, str) else "wake", text)
+            system = await extension.before_agent_start(system, origin)
         session.system_prompt = system
         if isinstance(cause, str):
             session.transcript.add_user(text)
         else:
             session.transcript.add_hidden(cause.kind, text)
+        for extension in self._extensions:
+            await extension.agent_start(origin)
         while not self.final:
             await self._turn()
 

@@ -40,12 +40,10 @@ class Front:
 
 
 class Session:
-    def __init__(
-        self, client: Client, transcript: Transcript, front: Front | None = None, parents: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, client: Client, transcript: Transcript, front: Front, parents: Sequence[str]) -> None:
         self.client = client
         self.transcript = transcript
-        self.front = front or Front()
+        self.front = front
         self.chain = (*parents, transcript.id)
         """The ids of the agents that started this one, outermost first, and then its own."""
         self.extensions: Sequence[Extension] = ()
@@ -75,7 +73,8 @@ class Session:
         for extension in self.extensions:
             messages = await extension.context(messages, purpose)
         tools = [tool.definition for tool in self.tools.values()]
-        return await self.client.complete(messages, tools, "child" if self.chain[1:] else purpose, allow_calls)
+        reply = await self.client.complete(messages, tools, "child" if self.chain[1:] else purpose, allow_calls)
+        return await self._announce(reply, purpose)
 
     async def ask(
         self,
@@ -89,15 +88,22 @@ class Session:
         """A side call, without tools or history, metered under its purpose. Raises `ModelError`.
 
         A benchmark has only its one model, and uses that whichever is named."""
-        if not model or not self.front.reach:
-            return await self.client.ask(purpose, system, prompt, max_tokens, temperature)
-        client = Client(await self.front.reach(OtherModel(model) if isinstance(model, str) else model))
+        client = self.client
+        if model and self.front.reach:
+            client = Client(await self.front.reach(OtherModel(model) if isinstance(model, str) else model))
         try:
-            return await client.ask(purpose, system, prompt, max_tokens, temperature)
+            reply = await client.ask(purpose, system, prompt, max_tokens, temperature)
         finally:
-            await client.close()
+            if client is not self.client:
+                await client.close()
+        return (await self._announce(reply, purpose)).message.text
 
     def ask_blocking(self, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None = None) -> str:
         """`ask`, for code that runs in another thread."""
         asking = self.ask(purpose, system, prompt, max_tokens, model)
         return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+
+    async def _announce(self, reply: Reply, purpose: str) -> Reply:
+        for extension in self.extensions:
+            await extension.replied(reply, purpose)
+        return reply

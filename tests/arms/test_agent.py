@@ -13,7 +13,6 @@ from arms.agent.context import ContextEngine
 from arms.agent.extension import Block, Extension, Wake
 from arms.agent.loop import Agent
 from arms.agent.mask import Mask
-from arms.agent.session import Session
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
 from harness.sandbox.spec import Spec
@@ -31,7 +30,7 @@ def converse(sandbox, tmp_path):
         async with provider(script) as served, sandbox.start(Spec(sandbox.base)) as container:
             access = ModelAccess(served.url.removesuffix("/v1"), "token", api, "test", "model-1", "high", window)
             transcript = Transcript(tmp_path / "transcript.jsonl", access)
-            agent = Agent(Session(Client(access), transcript), [Bash(container), *extensions], "Be good.")
+            agent = Agent(Client(access), transcript, [Bash(container), *extensions], "Be good.")
             try:
                 yield agent, served.requests
             finally:
@@ -175,7 +174,7 @@ class Tagger(Extension):
 
         return {f"/{self.tag}": note}
 
-    async def before_agent_start(self, system_prompt, origin, text):
+    async def before_agent_start(self, system_prompt, origin):
         return f"{system_prompt} {self.tag}:{origin}"
 
     async def tool_call(self, call):
