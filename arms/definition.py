@@ -1,10 +1,12 @@
 """An arm: a TOML file, built in or a user's own."""
 
+import contextlib
 import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,18 +16,25 @@ from pydantic import Field
 from arms.agent import bash, compaction
 from arms.agent.client import Client, load_sdk
 from arms.agent.context import ContextEngine
+from arms.agent.control import LEDGER, Policy, control, load_policy
 from arms.agent.extension import Extension
 from arms.agent.loop import SYSTEM_PROMPT, Agent
 from arms.agent.mask import Mask
 from arms.agent.transcript import Transcript
-from arms.protocols import Conversation, Effort, Needs, Surroundings
+from arms.hosts.command import open_command
+from arms.hosts.pi import open_pi
+from arms.hosts.proxy import behind
+from arms.hosts.settings import Host, Proxy, check_host, own_host
+from arms.library import read_library, with_library
+from arms.protocols import TRANSCRIPT, Conversation, Effort, Needs, Surroundings
 from arms.toml_file import FileError, Strict, read_text, read_toml, suggestion, validate
 from prime_context import Config
 from prime_context.prompt import POLICY, TOOL
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent
-TRANSCRIPT = "transcript.jsonl"
+FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "host", "proxy"}
+FOR_THE_EXTENSION = {"engine", "skills"}
 
 
 class Choices(Strict):
@@ -39,18 +48,24 @@ class Choices(Strict):
     engine: Config | None = None
     keep_results: int | None = Field(None, ge=0)
     max_result_characters: int | None = Field(None, ge=500, le=bash.MOST_CHARACTERS)
+    host: Host | None = None
+    proxy: Proxy | None = None
 
 
 class ArmFile(Choices):
     description: str = ""
     extends: str | None = None
     system_prompt_file: str | None = None
+    control_file: str | None = None
 
 
 class Settings(Choices):
     """All that decides how an arm behaves, with its files read and its ancestors applied."""
 
     system_prompt: str = SYSTEM_PROMPT
+    control: Policy | None = None
+    skills: dict[str, str] | None = None
+    """The arm's library: each skill's folder, and its text."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +76,16 @@ class Arm:
 
     @property
     def version(self) -> str:
-        return version("pcbench")
+        host = self.settings.host
+        pinned = [spec for spec in (*host.npm, *host.pip) if re.search(r".(@|==)\d", spec)] if host else []
+        return ", ".join([version("pcbench"), *pinned])
 
     @property
     def instructions(self) -> str:
         """A digest of the fixed text that the model is sent. Only a live model shows what a change to it does."""
-        engine = self.settings.engine
+        engine, host = self.settings.engine, self.settings.host
         texts = [self._system_prompt, compaction.INSTRUCTION, bash.TOOL.description]
+        texts = [host.model_dump_json()] if host else texts
         texts += [TOOL.description, POLICY * engine.system_policy] if engine else []
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
 
@@ -77,19 +95,53 @@ class Arm:
 
     @property
     def needs(self) -> Needs:
-        return Needs()
+        return self.settings.host.needs if self.settings.host else Needs()
+
+    @property
+    def finish(self) -> str | None:
+        """The shell command by which a script must end a stage, if a plain reply will not do."""
+        return self.settings.host.finish if self.settings.host else None
+
+    @property
+    def own_baseline(self) -> "Arm | None":
+        """The same agent with nothing added, unless it is the one that walkthroughs are recorded with."""
+        return replace(self, settings=Settings(host=self.settings.host)) if self.settings.host else None
 
     def prepare(self, api: ApiName) -> None:
         """Do once, before any clock runs, what the first attempt would otherwise be charged for."""
-        load_sdk(api)
+        if not self.settings.host:
+            load_sdk(api)
+
+    @contextlib.asynccontextmanager
+    async def open(self, surroundings: Surroundings) -> AsyncIterator[Conversation]:
+        """A conversation that is ready for its first prompt, and is closed on leaving."""
+        host, proxy = self.settings.host, self.settings.proxy
+        async with contextlib.AsyncExitStack() as stack:
+            if proxy:
+                surroundings = await stack.enter_async_context(behind(proxy, surroundings))
+            if not host:
+                agent = self.start(surroundings)
+                stack.push_async_callback(agent.close)
+                yield agent
+            elif host.driver == "command":
+                yield await stack.enter_async_context(open_command(host, surroundings))
+            else:
+                yield await stack.enter_async_context(open_pi(host, surroundings))
+
+    def _engine(self, folder: Path) -> Config | None:
+        return self.settings.engine and with_library(self.settings.engine, self.settings.skills or {}, folder)
 
     def start(self, surroundings: Surroundings) -> Conversation:
+        """The built-in agent."""
         transcript = Transcript(surroundings.folder / TRANSCRIPT, surroundings.model)
         extensions: list[Extension] = [bash.Bash(surroundings.shell, self.settings.max_result_characters)]
-        if self.settings.engine:
-            extensions.append(ContextEngine(transcript.id, surroundings.folder / "archive", self.settings.engine))
+        if engine := self._engine(surroundings.folder):
+            extensions.append(ContextEngine(transcript.id, surroundings.folder / "archive", engine))
         if self.settings.keep_results is not None:
             extensions.append(Mask(self.settings.keep_results))
+        if self.settings.control:
+            first, last = control(self.settings.control, surroundings.folder / LEDGER, [transcript.id])
+            extensions = [first, *extensions, last]
         return Agent(Client(surroundings.model), transcript, extensions, self._system_prompt)
 
 
@@ -111,10 +163,32 @@ def _settings(path: Path, descendants: tuple[Path, ...] = ()) -> tuple[ArmFile, 
     settings = _settings(_find(file.extends, path.parent), (*descendants, path))[1] if file.extends else {}
     if file.system_prompt_file:
         settings["system_prompt"] = read_text(path.parent / file.system_prompt_file).strip()
-    own = file.model_dump(include=set(Choices.model_fields), exclude_unset=True)
+    if file.control_file:
+        settings["control"] = load_policy(path.parent / file.control_file)
+    if file.engine and "library_path" in file.engine.model_fields_set:
+        settings["skills"] = read_library(path.parent / os.path.expanduser(file.engine.library_path))
+    own = file.model_dump(include=set(Choices.model_fields) - {"host"}, exclude_unset=True)
+    if file.host:
+        own["host"] = settings.get("host", {}) | own_host(file.host, path)
+    if file.proxy:
+        own["proxy"]["here"] = str(path.parent)
     if file.engine:
         own["engine"] = settings.get("engine", {}) | own["engine"]
     return file, settings | own
+
+
+def _checked(given: dict[str, Any], path: Path) -> Settings:
+    settings = validate(Settings, given, path)
+    if re.search(r"[@?#]", settings.base_url or ""):
+        raise FileError(f"{path}: `base_url` is stored with the run, so it cannot hold a password or query")
+    if host := settings.host:
+        check_host(host, path)
+        allowed = FOR_ANY_AGENT if host.driver == "command" else FOR_ANY_AGENT | FOR_THE_EXTENSION
+        for key in sorted(set(given) - allowed):
+            typed = f"{key}_file" if f"{key}_file" in ArmFile.model_fields else key
+            advice = "; put `prime-context proxy` in a [proxy] table instead" * (key == "engine")
+            raise FileError(f"{path}: `{typed}` does not apply to this [host]{advice}")
+    return settings
 
 
 def load_arms(references: list[str]) -> list[Arm]:
@@ -123,13 +197,11 @@ def load_arms(references: list[str]) -> list[Arm]:
     for reference in references:
         path = _find(reference, Path())
         file, settings = _settings(path)
-        if re.search(r"[@?#]", settings.get("base_url", "")):
-            raise FileError(f"{path}: `base_url` is stored with the run, so it cannot hold a password or query")
         # The name becomes part of a folder's.
         name = stem = re.sub(r"[^\w-]+", "-", path.stem)
         count = 1
         while name in arms:
             count += 1
             name = f"{stem}-{count}"
-        arms[name] = Arm(name, file.description, validate(Settings, settings, path))
+        arms[name] = Arm(name, file.description, _checked(settings, path))
     return list(arms.values())

@@ -13,8 +13,14 @@ Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh",
 
 PURPOSE_HEADER = "x-pcbench-purpose"
 """Tells the gateway what a call is for. Without it, the purpose is `solve`."""
+TRANSCRIPT = "transcript.jsonl"
+"""In the attempt's folder, in the version 3 format of pi."""
 PROGRAM = "/opt/arm"
 """Where a container has what its arm needs. It is not on the PATH, so a task's tools are the same for all arms."""
+
+
+class ArmError(Exception):
+    """The arm's own program broke down, which fails the attempt."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ class Process(Protocol):
         """Known once `read` has come to the end."""
 
     async def write(self, data: bytes) -> None: ...
+
+    async def end_input(self) -> None: ...
 
     async def read(self) -> bytes:
         """The next of its standard output and error, which share a pipe. Empty once it has ended."""
@@ -89,6 +97,8 @@ class Surroundings:
     model: ModelAccess
     folder: Path
     """The attempt's own folder on the host, for a transcript and the like."""
+    forced_compaction: bool = False
+    """Whether the task will call `compact`."""
 
 
 class Conversation(Protocol):

@@ -2,20 +2,23 @@
 
 import asyncio
 import contextlib
+import tempfile
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from arms.definition import Arm
-from arms.protocols import ModelAccess, Process, Surroundings
+from arms.protocols import ArmError, Conversation, ModelAccess, Process, Surroundings
 from harness.errors import Fault
 from harness.gateway.accounts import Account, Budget, Stop
 from harness.gateway.local import LocalProvider, Player
 from harness.gateway.meter import Gateway
 from harness.gateway.models import Model
+from harness.gateway.scripted import Scripted, Survey
 from harness.records import Result, save_result, summarise
 from harness.sandbox.container import Container, Exit, TransferError
 from harness.sandbox.programs import install_program
@@ -29,6 +32,8 @@ You are in /workspace, where inputs/ is read-only. There is no network beyond lo
 Wait on conditions, never on the clock, and keep process ids and ports in files rather than typing them."""
 PATIENCE = 4
 """A script gets this many times every time limit, so that its result does not depend on how busy the machine is."""
+START_SECONDS = 240
+"""For an arm's programs to start, which is not on the attempt's clock."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,9 @@ class Bench:
     budget: Budget
     gateway: Gateway
     local: LocalProvider | None
+    surveys: dict[tuple[str, str], Survey] = field(default_factory=dict)
+    """By task, and by the host whose baseline was played."""
+    surveying: dict[tuple[str, str], asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -93,6 +101,7 @@ class Attempt:
         self.folder.mkdir(parents=True)
         verdict: Verdict | None = None
         try:
+            await self._adapt_script()
             await self._work()
             if self._stop and self._stop.outcome == "timeout" and self.account and self.account.stalled:
                 self._stop = Stop("error", "the provider fell silent until the time limit had passed")
@@ -102,14 +111,32 @@ class Attempt:
         except (Fault, OSError) as fault:
             # A failure that is already certain does not earn another try.
             self._stop = self._stop or Stop("error", str(fault))
-        except BaseException:
-            self._stop = Stop("interrupted", "the harness stopped")
+        except BaseException as error:
+            self._stop = Stop("interrupted", str(error) or "the harness stopped")
             raise
         finally:
             calls, waited = (self.account.calls, self.account.waited) if self.account else ([], 0.0)
             self.result = summarise(self.key, self._stop, verdict, calls, max(self._busy - waited, 0.0), waited)
             save_result(self.folder, self.result, self.ready.task.folder)
         return self.result
+
+    async def _adapt_script(self) -> None:
+        """Under another host, evidence is what that host's own baseline shows. It is played once, unbilled, to see."""
+        script, baseline, bench = self.player, self.arm.own_baseline, self.bench
+        if not isinstance(script, Scripted) or baseline is None:
+            return
+        script.finish = baseline.finish
+        if not any(step.evidence for step in script.steps):
+            return
+        key, self.doing = (self.ready.task.name, baseline.instructions), "baseline"
+        async with bench.surveying[key]:
+            if key not in bench.surveys:
+                survey = Survey(script.steps, script.finish)
+                free = replace(bench, budget=Budget(Caps(attempt_usd=None, run_usd=None, attempt_tokens=None)))
+                with tempfile.TemporaryDirectory() as scratch:
+                    await Attempt(free, self.ready, baseline, self.key, Path(scratch), survey)._work()
+                bench.surveys[key] = survey
+        script.steps = bench.surveys[key].shown
 
     async def _work(self) -> None:
         fixture = await self.ready.fixture(SEED)
@@ -143,19 +170,28 @@ class Attempt:
             self.bench.gateway.url, account.token, model.api, model.provider, model.name, model.effort, model.window
         )
         shell = _PatientShell(workspace.container) if model.kind == "scripted" else workspace.container
-        conversation = self.arm.start(Surroundings(shell, access, self.folder))
+        surroundings = Surroundings(shell, access, self.folder, any(s.compact_after for s in task.settings.stages))
+        async with contextlib.AsyncExitStack() as stack:
+            services = await stack.enter_async_context(self.ready.services(workspace))
+            # A host reads the workspace as it starts.
+            await workspace.advance(1)
+            conversation = await self._start(stack, surroundings)
+            for number, (stage, message) in enumerate(zip(task.settings.stages, task.messages, strict=True), 1):
+                self.doing = f"stage {number}/{len(task.messages)}"
+                await workspace.advance(number)
+                await services.start(number)
+                text = f"{message}\n\n{GROUND_RULES}" if number == 1 else message
+                await self._timed(account, partial(conversation.prompt, text))
+                if stage.compact_after:
+                    await self._timed(account, conversation.compact)
+
+    async def _start(self, stack: contextlib.AsyncExitStack, surroundings: Surroundings) -> Conversation:
         try:
-            async with self.ready.services(workspace) as services:
-                for number, (stage, message) in enumerate(zip(task.settings.stages, task.messages, strict=True), 1):
-                    self.doing = f"stage {number}/{len(task.messages)}"
-                    await workspace.advance(number)
-                    await services.start(number)
-                    text = f"{message}\n\n{GROUND_RULES}" if number == 1 else message
-                    await self._timed(account, partial(conversation.prompt, text))
-                    if stage.compact_after:
-                        await self._timed(account, conversation.compact)
-        finally:
-            await conversation.close()
+            async with asyncio.timeout(START_SECONDS):
+                return await stack.enter_async_context(self.arm.open(surroundings))
+        except (ArmError, TimeoutError) as error:
+            reason = str(error) or f"it was not ready after {START_SECONDS} s"
+            raise _Stopped(Stop("fail", f"the arm did not start: {reason}"[:400])) from error
 
     async def _timed(self, account: Account, step: Callable[[], Awaitable[None]]) -> None:
         """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait."""
@@ -163,17 +199,19 @@ class Attempt:
         limit = {"live": seconds, "scripted": seconds * PATIENCE, "manual": None}[self.model.kind]
         work, started = asyncio.ensure_future(step()), time.monotonic()
         try:
-            while not work.done():
+            # Another's agent may retry a refused call for as long as it is let.
+            while not work.done() and not account.stop:
                 left = None if limit is None else limit + account.waited - self._busy - (time.monotonic() - started)
                 if left is not None and left <= 0:
                     raise _Stopped(Stop("timeout", f"the time limit of {limit} s ran out"))
-                await asyncio.wait([work], timeout=left)
+                await asyncio.wait([work], timeout=min(left or 1, 1))
         finally:
             self._busy += time.monotonic() - started
             work.cancel()
             await asyncio.gather(work, return_exceptions=True)
-        crash = work.exception()
+        crash = None if work.cancelled() else work.exception()
         if isinstance(crash, Fault | OSError):
             raise crash
         if account.stop or crash:
-            raise _Stopped(account.stop or Stop("fail", f"the arm crashed: {type(crash).__name__}: {crash}"[:400]))
+            reason = str(crash) if isinstance(crash, ArmError) else f"{type(crash).__name__}: {crash}"
+            raise _Stopped(account.stop or Stop("fail", f"the arm crashed: {reason}"[:400]))

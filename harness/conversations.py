@@ -3,9 +3,11 @@
 from collections import defaultdict, deque
 from pathlib import Path
 
-from arms.definition import TRANSCRIPT
+from arms.protocols import TRANSCRIPT
 from harness.errors import BadInput
+from harness.gateway.scripted import RECOVERY_ID
 from harness.gateway.sightings import SEEN_FILE, read_sightings
+from harness.gateway.walkthrough import RECOVERY_TOOL
 from harness.records import RESULT_FILE, attempt_name, load_result
 from harness.run_folder import ATTEMPTS
 from prime_context.wire.content import arguments_object
@@ -37,10 +39,10 @@ def read_turns(folder: Path) -> list[Turn]:
         if isinstance(message, User):
             turns.append(Turn("user", message.text, [], []))
         elif isinstance(message, Summary):
-            turns.append(Turn("compaction", message.text, _take(calls, compaction=True), []))
+            turns.append(Turn("compaction", message.text, _take_summary(calls), []))
         elif isinstance(message, Assistant):
             uses = [ToolUse(call.id, call.name, arguments_object(call.arguments)) for call in message.calls]
-            turns.append(Turn("agent", message.text, _take(calls, compaction=False), uses))
+            turns.append(Turn("agent", message.text, _take_reply(calls, message), uses))
         elif isinstance(message, ToolResult) and turns:
             for use in [use for use in turns[-1].uses if use.id == message.call_id and use.printed is None][:1]:
                 use.printed = message.text
@@ -48,7 +50,8 @@ def read_turns(folder: Path) -> list[Turn]:
     made: dict[str, list[tuple[int, ToolUse]]] = defaultdict(list)
     for turn in turns:
         for use in turn.uses:
-            made[use.id].append((turn.calls[-1].call if turn.calls else 0, use))
+            # On the Responses API, pi stores an item's id after the call's.
+            made[use.id.partition("|")[0]].append((turn.calls[-1].call if turn.calls else 0, use))
     for call_id, call, text in sightings:
         for use in [use for number, use in made[call_id] if number < call][-1:]:
             if use.seen or text != use.printed:
@@ -56,11 +59,20 @@ def read_turns(folder: Path) -> list[Turn]:
     return turns
 
 
-def _take(calls: deque[CallRow], compaction: bool) -> list[CallRow]:
-    """The calls behind the next turn: any that broke off, and the one that did not. A summary may take two."""
+def _take_reply(calls: deque[CallRow], reply: Assistant) -> list[CallRow]:
+    """The call behind a reply, with what led up to it: calls that broke off, side calls and a proxy's recoveries."""
+    recovering = any(call.name == RECOVERY_TOOL or call.id.startswith(RECOVERY_ID) for call in reply.calls)
     taken = []
-    while calls and (calls[0].purpose == "compaction") == compaction:
-        taken.append(calls.popleft())
-        if taken[-1].error is None and not compaction:
+    while calls:
+        taken.append(call := calls.popleft())
+        if call.error is None and (call.purpose == "solve" or (call.purpose == "recovery" and recovering)):
             break
+    return taken
+
+
+def _take_summary(calls: deque[CallRow]) -> list[CallRow]:
+    """A summary may take two calls."""
+    taken = []
+    while calls and calls[0].purpose not in ("solve", "recovery"):
+        taken.append(calls.popleft())
     return taken

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from arms.definition import TRANSCRIPT
+from arms.protocols import TRANSCRIPT
 from harness.errors import BadInput
 from harness.gateway.recorder import Recorder, agreed_steps
 from harness.gateway.walkthrough import SHELL_TOOL, Header, Step, Walkthrough

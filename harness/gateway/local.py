@@ -20,6 +20,8 @@ from prime_context.wire.records import Assistant, Reply, Request
 from prime_context.wire.sse import write_events
 
 SCRIPT_FAILED = "script_failed"
+NO_ADVICE = {"observer": '{"requests": []}'}
+"""How a side call is told that there is nothing to say, where `NONE` will not do."""
 
 
 class ScriptFailed(Exception):
@@ -81,9 +83,12 @@ class LocalProvider:
             return refuse(401, "authentication_error", "this key belongs to no running attempt")
         body = await http.json()
         request = api.read_request(body)
-        if http.headers.get(PURPOSE_HEADER) == "compaction":
+        purpose = http.headers.get(PURPOSE_HEADER, "solve")
+        if purpose == "compaction":
             move = Move(Assistant(extract(request.messages)))
             seat.player.compactions += 1
+        elif purpose != "solve" and not request.tools:
+            move = Move(Assistant(NO_ADVICE.get(purpose, "NONE")))
         else:
             try:
                 move = await seat.player.move(request)

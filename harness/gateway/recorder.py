@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from harness.gateway.local import Move
 from harness.gateway.scripted import Scripted, readable, step_call_id
+from harness.gateway.shell_tools import shell_call
 from harness.gateway.walkthrough import Evidence, Step
 from prime_context.wire.records import Message, Request, ToolResult
 
@@ -14,7 +15,7 @@ SHORTEST_WORD = 6
 # Identifiers, codes, hashes and paths.
 WORD = re.compile(r"[\w@][\w.@/:-]*\w|\w")
 CODE_LIKE = re.compile(r"[_\d/.@]|[a-z][A-Z]")
-FINGERPRINT = Step(command="find /workspace /tmp -printf '%p %s %T@\\n' 2>&1 | sort | sha256sum")
+FINGERPRINT = "find /workspace /tmp -printf '%p %s %T@\\n' 2>&1 | sort | sha256sum"
 
 
 def mentions(command: str) -> list[str]:
@@ -54,8 +55,8 @@ class Recorder(Scripted):
             return Move(message)
         self.evidence[number] = list(evidence_for(command, request.messages, number))
         # The agent runs a reply's calls in order, so these two see the workspace on either side of the step.
-        calls = (FINGERPRINT.call(f"before_{number}"), *message.calls, FINGERPRINT.call(f"after_{number}"))
-        return Move(replace(message, calls=calls))
+        before, after = (shell_call(request, f"{when}_{number}", FINGERPRINT) for when in ("before", "after"))
+        return Move(replace(message, calls=(before, *message.calls, after)))
 
 
 def agreed_steps(recorders: Sequence[Recorder]) -> list[Step]:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from harness.gateway.local import Move, Player, ScriptFailed
+from harness.gateway.shell_tools import shell_call
 from harness.gateway.walkthrough import RECOVERY_TOOL, Evidence, Step
 from prime_context.wire.content import arguments_object
 from prime_context.wire.records import Assistant, Json, Message, Request, ToolCall, ToolResult
 
 OBSERVATION = re.compile(r'\bid="(obs_\d+)"')
 LINES_AROUND = 10
+RECOVERY_ID = "recovery_"
 
 Remedy = Callable[[Request, Sequence[Evidence]], list[ToolCall]]
 
@@ -28,8 +30,10 @@ def readable(message: Message) -> str:
 
 
 class Scripted(Player):
-    def __init__(self, steps: Sequence[Step]) -> None:
+    def __init__(self, steps: Sequence[Step], finish: str | None = None) -> None:
         self.steps = steps
+        self.finish = finish
+        """A command to end each stage with, for an agent that takes no plain reply."""
         self.position = 0
         self._remedies = self._all_remedies()
         self._recoveries = 0
@@ -38,13 +42,18 @@ class Scripted(Player):
         if self.position == len(self.steps):
             raise ScriptFailed("the arm asked for more than the walkthrough holds")
         step = self.steps[self.position]
-        visible = "\n".join(map(readable, request.messages)) if step.evidence else ""
-        if missing := [item for item in step.evidence if item.text not in visible]:
+        if missing := self._missing(request):
             return self._recover(request, missing)
-        calls = () if step.command is None else (step.call(step_call_id(self.position)),)
+        command = self.finish if step.command is None else step.command
+        calls = () if command is None else (shell_call(request, step_call_id(self.position), command, step.timeout),)
         self.position += 1
         self._remedies = self._all_remedies()
         return Move(Assistant(step.text, calls))
+
+    def _missing(self, request: Request) -> list[Evidence]:
+        evidence = self.steps[self.position].evidence
+        visible = "\n".join(map(readable, request.messages)) if evidence else ""
+        return [item for item in evidence if item.text not in visible]
 
     def _all_remedies(self) -> list[Remedy]:
         return [self._read, self._search, self._repeat]
@@ -78,11 +87,31 @@ class Scripted(Player):
 
     def _repeat(self, request: Request, missing: Sequence[Evidence]) -> list[ToolCall]:
         sources = (self.steps[number] for number in sorted({item.step for item in missing}))
-        return [step.call(self._recovery_id()) for step in sources if step.repeatable]
+        repeatable = ((step.command, step.timeout) for step in sources if step.command and step.repeatable)
+        return [shell_call(request, self._recovery_id(), *step) for step in repeatable]
 
     def _ask(self, arguments: Json) -> ToolCall:
         return ToolCall(self._recovery_id(), RECOVERY_TOOL, json.dumps(arguments, ensure_ascii=False))
 
     def _recovery_id(self) -> str:
         self._recoveries += 1
-        return f"recovery_{self._recoveries}"
+        return f"{RECOVERY_ID}{self._recoveries}"
+
+
+class Survey(Scripted):
+    """Plays on whatever is hidden, and keeps of each step's evidence what the request showed."""
+
+    def __init__(self, steps: Sequence[Step], finish: str | None) -> None:
+        super().__init__(steps, finish)
+        self.shown = list(steps)
+
+    def _missing(self, request: Request) -> list[Evidence]:
+        step, hidden = self.steps[self.position], super()._missing(request)
+        results = {message.call_id: message.text for message in request.messages if isinstance(message, ToolResult)}
+        evidence = []
+        for item in (item for item in step.evidence if item not in hidden):
+            # Hosts cut and wrap output in their own ways, which moves its lines.
+            before, found, _ = results.get(step_call_id(item.step), "").partition(item.text)
+            evidence.append(item.model_copy(update={"line": before.count("\n") + 1}) if found else item)
+        self.shown[self.position] = step.model_copy(update={"evidence": evidence})
+        return []

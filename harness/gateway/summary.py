@@ -2,23 +2,44 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from prime_context.wire.records import Assistant, Message, User
 
 MOST_CHARACTERS = 48_000
 MOST_PER_REPLY = 2_000
 EARLIER_SUMMARY = re.compile(r"<summary>\n(.*)\n</summary>\s*\Z", re.DOTALL)
+# pi and Prime Agent send the history as one text, with these marks in it.
+FLATTENED = re.compile(
+    r"(?:<conversation>|# Conversation)\n(?P<history>.*)\n(?:</conversation>|\n# Instructions)\n"
+    r"(?:\n<previous-summary>\n(?P<earlier>.*)\n</previous-summary>)?",
+    re.DOTALL,
+)
+SPEAKER = re.compile(r"(?:\A|\n\n)\[(User|Assistant|Assistant thinking|Assistant tool calls|Tool result)\]: ")
 
 
 def _clip(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}\n[...]\n{text[-(most // 2) :]}"
 
 
+def _history(messages: Sequence[Message]) -> Sequence[Message]:
+    """What is to be summarised. The last message asks for that."""
+    if not (flat := FLATTENED.match(messages[-1].text)):
+        return messages[:-1]
+    history: list[Message] = [User(f"<summary>\n{flat['earlier']}\n</summary>")] if flat["earlier"] else []
+    parts = SPEAKER.split(flat["history"])
+    for speaker, text, following in zip_longest(parts[1::2], parts[2::2], parts[3::2]):
+        if speaker == "User":
+            history.append(User(text))
+        elif speaker == "Assistant" and following != "Assistant tool calls":
+            history.append(Assistant(text))
+    return history
+
+
 def extract(messages: Sequence[Message]) -> str:
     """The user's messages word for word and the agent's closing replies, with no tool call or output."""
     parts = []
-    # The last message asks for the summary.
-    for message in messages[:-1]:
+    for message in _history(messages):
         if isinstance(message, User):
             earlier = EARLIER_SUMMARY.search(message.text)
             parts.append(earlier[1] if earlier else f"[User]\n{message.text}")

@@ -9,7 +9,6 @@ from typing import Literal
 from pydantic import Field
 
 from arms.toml_file import FileError, Strict, read_text, validate
-from prime_context.wire.records import ToolCall
 
 SHELL_TOOL = "bash"
 RECOVERY_TOOL = "prime_context"
@@ -42,10 +41,6 @@ class Step(Strict):
     repeatable: bool = False
     """Whether the command left the workspace unchanged."""
     evidence: list[Evidence] = []
-
-    def call(self, call_id: str) -> ToolCall:
-        arguments = self.model_dump(include={"command", "timeout"}, exclude_none=True)
-        return ToolCall(call_id, SHELL_TOOL, json.dumps(arguments, ensure_ascii=False))
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ async def _feed(channel: Channel, stdin: IO[bytes] | None) -> None:
     with contextlib.suppress(Fault):
         while stdin and (data := stdin.read(MIB)):
             await channel.write(data)
-        await channel.send("eof")
+        await channel.end_input()
 
 
 async def _relay(caller: Channel, server: Channel, port: int) -> None:

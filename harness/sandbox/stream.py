@@ -32,6 +32,9 @@ class Channel:
         for start in range(0, len(data), CHUNK):
             await self.send("data", data[start : start + CHUNK])
 
+    async def end_input(self) -> None:
+        await self.send("eof")
+
     async def deliver(self, event: Event) -> None:
         await self._events.put(event)
 

@@ -1,0 +1,78 @@
+"""Sets pi or Prime Agent up in a container: its model, its settings and the engine's extension."""
+
+import contextlib
+import json
+import shlex
+from collections.abc import AsyncIterator, Mapping
+
+from arms.hosts.drivers import Driver, Pi, PrimeAgent
+from arms.hosts.log import HOST_LOG
+from arms.hosts.settings import Host
+from arms.hosts.tap import tapped
+from arms.protocols import TRANSCRIPT, ModelAccess, Surroundings
+from prime_context.wire.messages import MAX_TOKENS
+from prime_context.wire.records import Json
+from prime_context.wire.session import API_NAMES
+
+DRIVERS: Mapping[str, type[Driver]] = {"pi": Pi, "prime-agent": PrimeAgent}
+PROVIDER = "pcbench"
+OFFLINE = "PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 PI_TELEMETRY=0 PRIME_AGENT_TELEMETRY=0 DO_NOT_TRACK=1"
+PURPOSES = {"compaction": "You are a context summarization assistant", "child": "Recursive agent depth: 1"}
+COPY_SECONDS = 60
+
+
+def _models(model: ModelAccess) -> Json:
+    entry: Json = {"id": model.model, "contextWindow": model.window, "maxTokens": min(MAX_TOKENS, model.window // 4)}
+    if model.effort:
+        entry |= {"reasoning": True, "thinkingLevelMap": {_level(model): model.effort}}
+        entry |= {"compat": {"forceAdaptiveThinking": True}} if model.api == "messages" else {}
+    url = model.url if model.api == "messages" else f"{model.url}/v1"
+    provider = {"baseUrl": url, "api": API_NAMES[model.api], "apiKey": model.token, "models": [entry]}
+    return {"providers": {PROVIDER: provider}}
+
+
+def _level(model: ModelAccess) -> str:
+    return model.effort if model.effort and model.effort != "none" else "off"
+
+
+def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
+    settings: Json = {"defaultProvider": PROVIDER, "defaultModel": model.model, "defaultThinkingLevel": _level(model)}
+    # The gateway makes the retries, and holds a reply until it is whole.
+    settings |= {"retry": {"enabled": False}, "httpIdleTimeoutMs": 0}
+    # These pay for a later session, which an attempt does not have.
+    settings |= {"cacheWarming": "off", "autoRefine": {"enabled": False}}
+    # A host otherwise keeps 20,000 tokens, and in most tasks would compact nothing.
+    return settings | ({"compaction": {"keepRecentTokens": 1}} if forced_compaction else {})
+
+
+@contextlib.asynccontextmanager
+async def open_pi(host: Host, surroundings: Surroundings) -> AsyncIterator[Driver]:
+    kind = DRIVERS[host.driver]
+    async with contextlib.AsyncExitStack() as stack:
+        model = await stack.enter_async_context(tapped(surroundings, PURPOSES | host.purposes))
+        files = {
+            "models.json": json.dumps(_models(model)),
+            "settings.json": json.dumps(_settings(model, surroundings.forced_compaction)),
+        }
+        lines = [f"export {OFFLINE}", "set -- --offline --mode rpc"]
+        lines += [f"mkdir -p ~/{kind.HOME}/extensions"]
+        lines += [f"printf %s {shlex.quote(text)} > ~/{kind.HOME}/{name}" for name, text in files.items()]
+        script = "\n".join([*lines, str(host.command)])
+        driver = kind(await surroundings.shell.spawn(script), surroundings.folder / HOST_LOG)
+        session = None
+        try:
+            session = (await driver.rpc.ask("get_state"))["sessionFile"]
+            yield driver
+        finally:
+            await driver.close()
+            if session:
+                await _keep_transcript(session, surroundings)
+
+
+async def _keep_transcript(session: str, surroundings: Surroundings) -> None:
+    path = surroundings.folder / TRANSCRIPT
+    with path.open("wb") as file:
+        ended = await surroundings.shell.run(f"cat {shlex.quote(session)}", file, COPY_SECONDS)
+    # A host writes nothing until the model has answered.
+    if ended.status:
+        path.unlink()

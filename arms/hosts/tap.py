@@ -1,0 +1,81 @@
+"""The one door out of a host's container. It passes model calls on, and says what each is for."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import aiohttp
+from aiohttp import web
+
+from arms.protocols import PURPOSE_HEADER, ModelAccess, Surroundings
+from prime_context.wire.apis import APIS, Api
+from prime_context.wire.errors import write_error
+from prime_context.wire.records import Reply, Request, System, User
+from prime_context.wire.session import MALFORMED
+from prime_context.wire.sse import read_events
+
+MOST_BODY = 64 * 2**20
+# These describe one hop, and aiohttp has already undone any compression.
+HOP = {"host", "connection", "content-length", "content-encoding", "transfer-encoding", "accept-encoding", "expect"}
+
+Listener = Callable[[str, Request, Reply], None]
+"""Is told the purpose, request and reply of each call that succeeds."""
+
+
+@dataclass(frozen=True)
+class _Tap:
+    session: aiohttp.ClientSession
+    upstream: str
+    purposes: Mapping[str, str]
+    listener: Listener | None
+
+    async def handle(self, api: Api, http: web.Request) -> web.Response:
+        raw = await http.read()
+        try:
+            request = await asyncio.to_thread(lambda: api.read_request(json.loads(raw)))
+        except MALFORMED as error:
+            return web.json_response(write_error("invalid_request_error", f"unreadable request: {error}"), status=400)
+        headers = {name.lower(): value for name, value in http.headers.items() if name.lower() not in HOP}
+        purpose = headers.setdefault(PURPOSE_HEADER, self._purpose(request))
+        try:
+            async with self.session.post(
+                f"{self.upstream}/v1{api.PATH}", params=http.query, data=raw, headers=headers, allow_redirects=False
+            ) as answer:
+                body = await answer.read()
+        except aiohttp.ClientError as error:
+            return web.json_response(write_error("api_error", f"the arm's proxy failed: {error}"), status=502)
+        if self.listener and answer.status == 200:
+            streamed = answer.content_type == "text/event-stream"
+            reply = api.read_reply(api.assemble(read_events(body)) if streamed else json.loads(body))
+            self.listener(purpose, request, reply)
+        kept = {name: value for name, value in answer.headers.items() if name.lower() not in HOP}
+        return web.Response(status=answer.status, body=body, headers=kept)
+
+    def _purpose(self, request: Request) -> str:
+        """A phrase counts only where a host writes its instructions, and not in what a tool printed."""
+        last = [message for message in request.messages[-1:] if isinstance(message, User)]
+        texts = [message.text for message in (*(m for m in request.messages if isinstance(m, System)), *last)]
+        return next((name for name, phrase in self.purposes.items() if any(phrase in t for t in texts)), "solve")
+
+
+@contextlib.asynccontextmanager
+async def tapped(
+    surroundings: Surroundings, purposes: Mapping[str, str], listener: Listener | None = None
+) -> AsyncIterator[ModelAccess]:
+    """The model as it is reached from inside the container."""
+    # The gateway has the time limits.
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
+        tap = _Tap(session, surroundings.model.url, purposes, listener)
+        app = web.Application(client_max_size=MOST_BODY)
+        app.add_routes(web.post(f"/v1{api.PATH}", partial(tap.handle, api)) for api in APIS.values())
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", 0).start()
+            port = await surroundings.shell.expose(runner.addresses[0][1])
+            yield replace(surroundings.model, url=f"http://127.0.0.1:{port}")
+        finally:
+            await runner.cleanup()
