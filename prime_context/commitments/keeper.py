@@ -34,7 +34,13 @@ class Keeper:
     async def user_turn(self) -> str | None:
         """The hidden message, of the type `BLOCK`, to add before a turn that the user began."""
         # A ledger that is one turn behind would ask for what has just been done.
-        return (await self._current()).news() if await self._settle(self._settings.patience) else None
+        if not await self._settle(self._settings.patience):
+            return None
+        try:
+            return (await self._current()).news()
+        except BadInput:
+            # `/threads` says why this ledger cannot be read.
+            return None
 
     async def wake(self, text: str) -> None:
         """Note that a message which will be stored with the user's role is not the user's."""
@@ -85,9 +91,6 @@ class Keeper:
                 await self._consult(reconciling)
         except TimeoutError:
             self._failure = f"no answer in {self._settings.timeout_ms} ms"
-        except BadInput:
-            if reconciling:
-                raise
         except Exception as error:  # whatever a host's model client raises, the conversation goes on
             self._failure = " ".join(str(error).split())[:300] or type(error).__name__
 
@@ -95,8 +98,10 @@ class Keeper:
         ledger = await self._current()
         remarks = list(ledger.remarks) if reconciling else ledger.unread
         shown = list(ledger.requests.values()) if reconciling else ledger.pending
-        completed = bool(remarks) and (reconciling or remarks[-1].speaker == "assistant")
-        if not completed or not (shown or any(remark.speaker == "user" for remark in remarks)):
+        # A turn that is under way, or was broken off, is read once it has a reply.
+        while remarks and remarks[-1].speaker == "user":
+            remarks.pop()
+        if not remarks or not (shown or any(remark.speaker == "user" for remark in remarks)):
             return
         said = await self._host.ask(observer.PURPOSE, observer.SYSTEM, observer.prompt(shown, remarks))
         verdicts, self._failure = observer.read_answer(said), ""
