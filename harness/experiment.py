@@ -1,32 +1,43 @@
 """What `pcbench run` was asked for, checked as far as it can be without a container."""
 
 import math
-import os
-import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from importlib.metadata import version
-from pathlib import Path
 
-from arms.definition import Arm, load_arms
+from arms.definition import Arm
 from harness.errors import BadInput
 from harness.gateway.models import Model, ModelChoice, choose_model
 from harness.gateway.walkthrough import Walkthrough, read_walkthrough
 from harness.options import RunOptions
-from harness.run_folder import refuse_used
-from harness.tasks.staging import SEED, ReadyTask
-from harness.tasks.task import WALKTHROUGH, Task, select_tasks
+from harness.tasks.staging import SEED
+from harness.tasks.task import CORPUS, WALKTHROUGH, Task
 from reports.schema import ArmInfo, Caps, RunInfo, TaskInfo
 
 ATTEMPT_USD, RUN_USD, ATTEMPT_TOKENS = 5.0, 100.0, 3_000_000
 
 
 @dataclass(frozen=True)
+class Setup:
+    """What a machine runs the tasks on."""
+
+    sandbox: str
+    machine: str
+    packages: list[str]
+    runtimes: Mapping[str, str]
+    """By task."""
+
+    @classmethod
+    def recorded(cls, info: RunInfo) -> "Setup":
+        return cls(info.sandbox, info.machine, info.packages, {task.name: task.runtime for task in info.tasks})
+
+
+@dataclass(frozen=True)
 class Experiment:
     options: RunOptions
     started: datetime
-    folder: Path
+    """Also the date of the prices, which a resumed run keeps."""
     tasks: Sequence[Task]
     arms: Sequence[Arm]
     model: Model
@@ -36,24 +47,21 @@ class Experiment:
     walkthroughs: Mapping[str, Walkthrough]
 
     @classmethod
-    def check(cls, options: RunOptions) -> "Experiment":
-        started = datetime.now(UTC)
-        tasks = select_tasks(options.task or [], options.tasks)
-        arms = load_arms([name.strip() for name in options.arms.split(",")])
+    def check(cls, options: RunOptions, tasks: Sequence[Task], arms: Sequence[Arm], started: datetime) -> "Experiment":
+        # A cluster's workers use their own keys.
+        with_key = not (options.dry_run or options.scheduler)
         choice = ModelChoice(options.model, options.base_url, options.api, options.effort, options.price)
-        model = choose_model(choice, started, with_key=not options.dry_run)
+        model = choose_model(choice, started, with_key)
+        if options.scheduler and model.kind == "manual":
+            raise BadInput("--model manual is played on this machine, so it does not go with --scheduler")
         models = {arm.name: model for arm in arms}
         # Only --model can make a run spend money, whatever an arm's file says.
         for arm in arms if model.kind == "live" else ():
             if (own := _choice_of(arm, choice)) != choice:
-                models[arm.name] = choose_model(own, started, with_key=not options.dry_run)
+                models[arm.name] = choose_model(own, started, with_key)
         caps = _caps(options, list(models.values()))
-        folder = options.out or Path("runs", f"{started:%Y%m%d-%H%M%S}")
-        refuse_used(folder)
-        if inside := next((task for task in tasks if folder.resolve().is_relative_to(task.folder)), None):
-            raise BadInput(f"{folder} would become part of the task {inside.name}; choose an --out outside it")
         walkthroughs = {task.name: _walkthrough(task) for task in tasks} if model.kind == "scripted" else {}
-        return cls(options, started, folder, tasks, arms, model, models, caps, walkthroughs)
+        return cls(options, started, tasks, arms, model, models, caps, walkthroughs)
 
     @property
     def planned(self) -> int:
@@ -70,24 +78,25 @@ class Experiment:
         if self.caps.attempt_tokens:
             tokens = f"{self.caps.attempt_tokens:,} tokens an attempt"
             caps = f"{tokens}, {caps}" if all(m.prices for m in models.values()) else f"{tokens}, as a price is unknown"
-        return f"Live model {' and '.join(models)}, capped at {caps}."
+        names = (name if m.at_its_provider else f"{name} at {m.info.base_url}" for name, m in models.items())
+        return f"Live model {' and '.join(names)}, capped at {caps}. Calls in flight can pass a cap; no later one can."
 
-    def describe(self, tasks: Sequence[ReadyTask]) -> RunInfo:
-        sandbox, authors = tasks[0].sandbox, {name: each.header.author for name, each in self.walkthroughs.items()}
+    def describe(self, setup: Setup) -> RunInfo:
+        authors = {name: each.header.author for name, each in self.walkthroughs.items()}
         return RunInfo(
             pcbench_version=version("pcbench"),
             started=self.started,
             tasks=[
                 TaskInfo(
-                    name=ready.task.name,
-                    title=ready.task.settings.title,
-                    task_class=ready.task.settings.task_class,
-                    stages=len(ready.task.messages),
-                    digest=ready.task.digest,
-                    runtime=ready.root.digest,
-                    walkthrough_author=authors.get(ready.task.name),
+                    name=task.name,
+                    title=task.settings.title,
+                    task_class=task.settings.task_class,
+                    stages=len(task.messages),
+                    digest=task.digest,
+                    runtime=setup.runtimes.get(task.name, ""),
+                    walkthrough_author=authors.get(task.name),
                 )
-                for ready in tasks
+                for task in self.tasks
             ],
             arms=[
                 ArmInfo(
@@ -106,10 +115,14 @@ class Experiment:
             concurrency=self.options.concurrency,
             model=self.model.info,
             caps=self.caps,
-            sandbox=sandbox.backend.name,
-            machine=f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
-            packages=list(sandbox.base.packages),
+            sandbox=setup.sandbox,
+            machine=setup.machine,
+            packages=setup.packages,
         )
+
+
+def is_built_in(task: Task) -> bool:
+    return task.folder.parent == CORPUS.resolve()
 
 
 def _choice_of(arm: Arm, run: ModelChoice) -> ModelChoice:

@@ -21,7 +21,7 @@ class RunOptions:
     tasks: Annotated[int | None, Option(metavar="N", help="The first N built-in tasks. The default is all.")] = None
     task: Annotated[list[str] | None, Option(metavar="ID|SLUG|PATH", help="One task. May be repeated.")] = None
     arms: Annotated[str, Option(help="Names or TOML files. The first is the baseline.")] = "vanilla,context"
-    concurrency: Annotated[int, Option(min=1, help="Attempts at a time.")] = 6
+    concurrency: Annotated[int, Option(min=1, help="Attempts at a time; on a cluster, for each worker.")] = 6
     repeats: Annotated[int, Option(min=1, max=1000, help="Times to run each pair.")] = 1
     retry_failed: Annotated[int, Option(min=0, help="Further tries for an attempt that fails, under every arm.")] = 0
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan, its likely cost and what it could detect.")] = (
@@ -29,7 +29,13 @@ class RunOptions:
     )
     sandbox: SandboxOption = "auto"
     image: Annotated[str | None, Option(metavar="NAME", help="Your own Docker image, for every task.")] = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Spread the pairs over this dask.distributed cluster.")
+    ] = None
     out: Annotated[Path | None, Option(metavar="RUN", help="A new folder. The default is runs/DATE-TIME.")] = None
+    resume: Annotated[
+        Path | None, Option(metavar="RUN", help="Finish a run that stopped, with the options that it began with.")
+    ] = None
     model: Annotated[
         str, Option(help="scripted, manual or PROVIDER/MODEL. Only the last spends money.", rich_help_panel=MODEL)
     ] = "scripted"

@@ -16,64 +16,57 @@ from harness.schedule import Schedule
 from harness.terminal import plain
 
 STYLES = {"pass": "green", "error": "yellow", "interrupted": "yellow"}
-TICK = 0.05
+REFRESH_SECONDS = 0.5
 
 
 class Progress:
     def __init__(self, planned: int, simulated: bool) -> None:
-        self.worst_lag = 0.0
-        """The longest that the event loop was held up, in seconds."""
         self._planned = planned
-        self._settled: set[tuple[str, str, int]] = set()
         self._money = "${:.3f} simulated" if simulated else "${:.3f}"
         self._simulated = simulated
         self._console = Console(highlight=False, soft_wrap=True)
 
-    def finished(self, result: Result) -> None:
+    def _finished(self, result: Result, settled: int) -> None:
         row = result.attempt
-        if row.outcome not in ("error", "interrupted"):
-            self._settled.add((row.task, row.arm, row.repeat))
         facts = [
             f"{row.model_calls} calls",
             "cost unknown" if row.cost_usd is None else self._money.format(row.cost_usd),
         ]
         facts += [] if self._simulated else [f"{row.agent_seconds or 0:.0f} s"]
         why = f": {' '.join(result.why.split())[:200]}" if result.why else ""
-        count = f"[{len(self._settled):{len(str(self._planned))}}/{self._planned}] "
+        count = f"[{settled:{len(str(self._planned))}}/{self._planned}] "
         outcome = (row.outcome, STYLES.get(row.outcome, "red"))
         self._console.print(Text.assemble(count, outcome, plain(f" {row.task} {row.arm} ({', '.join(facts)}){why}")))
 
     @contextlib.asynccontextmanager
     async def watching(self, schedule: Schedule) -> AsyncIterator[None]:
-        live = Live(console=self._console, auto_refresh=False, transient=True) if self._console.is_terminal else None
-        with live or contextlib.nullcontext():
+        schedule.on_finish = self._finished
+        if not self._console.is_terminal:
+            yield
+            return
+        with Live(console=self._console, auto_refresh=False, transient=True) as live:
             watcher = asyncio.create_task(self._watch(schedule, live))
             try:
                 yield
             finally:
                 watcher.cancel()
 
-    async def _watch(self, schedule: Schedule, live: Live | None) -> None:
+    async def _watch(self, schedule: Schedule, live: Live) -> None:
         started = time.monotonic()
         while True:
-            if live:
-                live.update(self._picture(schedule, time.monotonic() - started), refresh=True)
-            for _ in range(10):
-                due = time.monotonic() + TICK
-                await asyncio.sleep(TICK)
-                self.worst_lag = max(self.worst_lag, time.monotonic() - due)
+            live.update(self._picture(schedule, time.monotonic() - started), refresh=True)
+            await asyncio.sleep(REFRESH_SECONDS)
 
     def _picture(self, schedule: Schedule, seconds: float) -> Group:
         table = Table.grid(padding=(0, 2))
-        for attempt in schedule.running:
-            calls, spent = (len(attempt.account.calls), attempt.account.spent) if attempt.account else (0, 0.0)
-            cells = (attempt.key.task, attempt.key.arm, attempt.doing, f"{calls} calls", self._money.format(spent))
+        for key, now in schedule.under_way():
+            cells = (key.task, key.arm, now.doing, f"{now.calls} calls", self._money.format(now.spent))
             table.add_row(*(Text(plain(cell)) for cell in cells))
         total = Table.grid(padding=(0, 2))
         total.add_row(
-            ProgressBar(self._planned, len(self._settled), width=24),
-            f"{len(self._settled)}/{self._planned}",
+            ProgressBar(self._planned, schedule.settled, width=24),
+            f"{schedule.settled}/{self._planned}",
             f"{seconds // 60:.0f}:{int(seconds % 60):02}",
-            self._money.format(schedule.bench.budget.spent),
+            self._money.format(schedule.budget.spent),
         )
         return Group("", table, total)

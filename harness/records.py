@@ -1,5 +1,7 @@
 """What an attempt came to, as rows of the three tables and as a file in its folder."""
 
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,14 @@ from pydantic import BaseModel
 
 from harness.errors import BadInput
 from harness.gateway.accounts import Stop
+from harness.gateway.journal import read_spend
 from harness.tasks.judge import Verdict
 from reports.folder import encodable, replacing
 from reports.schema import AttemptKey, AttemptRow, CallRow, CheckRow
 
 RESULT_FILE = "attempt.json"
+FAULTS = ("error", "interrupted")
+"""The outcomes that are no result of the arm."""
 BUCKETS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
 
 
@@ -36,8 +41,19 @@ def attempt_name(key: AttemptKey) -> str:
     return f"{key.task}.{key.arm}.{key.repeat}.{key.attempt}"
 
 
+def attempt_key(name: str) -> AttemptKey | None:
+    """The reverse of `attempt_name`. A task's name may hold dots; an arm's cannot."""
+    found = re.fullmatch(r"(?P<task>.+)\.(?P<arm>[^.]+)\.(?P<repeat>[0-9]+)\.(?P<attempt>[0-9]+)", name, re.DOTALL)
+    return AttemptKey.model_validate(found.groupdict()) if found else None
+
+
 def summarise(
-    key: AttemptKey, stop: Stop | None, verdict: Verdict | None, calls: Sequence[CallRow], seconds: float, waited: float
+    key: AttemptKey,
+    stop: Stop | None,
+    verdict: Verdict | None,
+    calls: Sequence[CallRow],
+    seconds: float | None,
+    waited: float | None,
 ) -> Result:
     # The usage of a call is known whole or not at all.
     metered = all(call.input_tokens is not None for call in calls)
@@ -76,3 +92,30 @@ def load_result(folder: Path) -> SavedResult:
         return SavedResult.model_validate_json((folder / RESULT_FILE).read_bytes())
     except (OSError, ValueError):
         raise BadInput(f"{folder} is not a finished attempt; give a folder from a run's attempts/") from None
+
+
+def result_of(folder: Path, key: AttemptKey, reason: str) -> Result:
+    """An attempt's own result or, if it wrote none, an interrupted one with the spend in its journal."""
+    if not (folder / RESULT_FILE).exists():
+        return summarise(key, Stop("interrupted", reason), None, read_spend(folder).calls, None, None)
+    try:
+        return load_result(folder)
+    except BadInput:
+        raise BadInput(f"{folder / RESULT_FILE} is damaged; delete it to have that attempt run again") from None
+
+
+def settle(folder: Path, key: AttemptKey, task_folder: Path, reason: str) -> Result:
+    """Close the record of an attempt that is no longer running, however it ended."""
+    result = result_of(folder, key, reason)
+    if result.attempt.outcome in FAULTS:
+        for path in folder.glob("*.jsonl"):
+            _drop_torn_line(path)
+    if not isinstance(result, SavedResult):
+        save_result(folder, result, task_folder)
+    return result
+
+
+def _drop_torn_line(path: Path) -> None:
+    with path.open("rb") as file:
+        whole = sum(len(line) for line in file if line.endswith(b"\n"))
+    os.truncate(path, whole)

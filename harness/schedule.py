@@ -1,101 +1,211 @@
-"""Works through a plan: pairs start together, errors run again, and a run of faults or an empty budget stops it."""
+"""Works through a plan on one site or many: pairs start together, faults run again, and an empty budget stops it."""
 
 import asyncio
-import itertools
+import contextlib
 import random
-from collections import Counter, deque
-from collections.abc import Callable, Sequence
+import shutil
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from arms.definition import Arm
-from harness.attempt import Attempt, Bench
-from harness.gateway.local import Player
-from harness.records import Result, attempt_name
-from harness.tasks.staging import ReadyTask
-from reports.schema import AttemptKey, RunInfo
+from harness.experiment import Experiment
+from harness.gateway.accounts import Budget, Stop
+from harness.records import FAULTS, Result, attempt_name, save_result, settle, summarise
+from harness.sites import Site, Status
+from harness.tasks.staging import SEED
+from harness.tasks.task import Task
+from reports.schema import AttemptKey, AttemptRow
 
-ERROR_RERUNS = 2
+RERUNS = 2
+"""After an error, and after a sleep or a lost worker."""
 FAULTS_IN_A_ROW = 8
+LEAST_FREE = 16 * 2**20
+"""Bytes of disk without which no attempt starts, so that the tables can still be written."""
 
 
-@dataclass(frozen=True)
+@dataclass
+class Side:
+    """One arm's attempts at a pair's task, in this sitting and earlier ones."""
+
+    tried: int = 0
+    results: int = 0
+    passed: bool = False
+    cost: float = 0.0
+
+    def count(self, row: AttemptRow) -> None:
+        self.tried = max(self.tried, row.attempt)
+        if row.outcome not in FAULTS:
+            self.results += 1
+            self.passed |= row.outcome == "pass"
+            self.cost += row.known_cost_usd
+
+
+@dataclass
 class Pair:
-    ready: ReadyTask
-    arms: Sequence[Arm]
-    """In the order in which they start."""
+    task: Task
     repeat: int
+    sides: dict[str, Side]
+    """By arm, in the order in which they start."""
+    starts: int = 0
 
 
-def make_plan(tasks: Sequence[ReadyTask], arms: Sequence[Arm], info: RunInfo) -> list[Pair]:
+@dataclass
+class _Post:
+    """A site, as the schedule uses it."""
+
+    site: Site
+    slots: asyncio.Semaphore
+    pairs: int = 0
+    faults: int = 0
+
+    @property
+    def usable(self) -> bool:
+        return self.faults < FAULTS_IN_A_ROW and not self.site.lost
+
+
+def make_plan(experiment: Experiment, earlier: Sequence[AttemptRow]) -> list[Pair]:
     """Every task once before any twice, and long tasks first, so that the run does not end waiting for one."""
-    rng, tasks = random.Random(info.seed), sorted(tasks, key=lambda ready: -ready.task.seconds)
-    return [Pair(ready, rng.sample(arms, len(arms)), n) for n in range(1, info.repeats + 1) for ready in tasks]
+    sides: dict[tuple[str, int, str], Side] = defaultdict(Side)
+    for row in earlier:
+        sides[row.task, row.repeat, row.arm].count(row)
+    rng, arms = random.Random(SEED), [arm.name for arm in experiment.arms]
+    return [
+        Pair(task, repeat, {arm: sides[task.name, repeat, arm] for arm in rng.sample(arms, len(arms))})
+        for repeat in range(1, experiment.options.repeats + 1)
+        for task in sorted(experiment.tasks, key=lambda task: -task.seconds)
+    ]
 
 
 @dataclass
 class Schedule:
-    bench: Bench
+    experiment: Experiment
+    plan: Sequence[Pair]
+    budget: Budget
     folder: Path
-    info: RunInfo
-    player_for: Callable[[AttemptKey], Player | None]
-    on_finish: Callable[[Result], None]
-    running: list[Attempt] = field(default_factory=list)
-    results: list[Result] = field(default_factory=list)
-    stopped: str | None = None
-    _pair_costs: list[float] = field(default_factory=list)
-    _faults: int = 0
+    """Of the attempts' folders."""
+    on_finish: Callable[[Result, int], None] = field(default=lambda result, settled: None, init=False)
+    stopped: str | None = field(default=None, init=False)
 
-    async def run(self, plan: Sequence[Pair]) -> None:
-        waiting, slots = deque(plan), asyncio.Semaphore(self.info.concurrency)
-        width = max(self.info.concurrency // len(plan[0].arms), 1)
+    def __post_init__(self) -> None:
+        self.settled = sum(self._done(side) for pair in self.plan for side in pair.sides.values())
+        """How many planned attempts need no further try."""
+        self._posts: list[_Post] = []
+        self._changed = asyncio.Event()
+        self._waiting: deque[Pair] = deque()
+        self._finished, self._finished_cost = 0, 0.0
+        for pair in self.plan:
+            if not self._finish(pair):
+                self._waiting.append(pair)
+
+    @property
+    def sites(self) -> list[Site]:
+        return [post.site for post in self._posts]
+
+    @property
+    def stranded(self) -> bool:
+        return not any(post.usable for post in self._posts)
+
+    def add(self, site: Site) -> None:
+        self._posts.append(_Post(site, asyncio.Semaphore(self.experiment.options.concurrency)))
+        self._changed.set()
+
+    def stop(self, reason: str) -> None:
+        """Start no more attempts. Those under way go on."""
+        self.stopped = self.stopped or reason
+        self._changed.set()
+
+    def under_way(self) -> Iterator[tuple[AttemptKey, Status]]:
+        return (item for site in self.sites for item in site.under_way().items())
+
+    async def run(self) -> None:
+        width = max(self.experiment.options.concurrency // len(self.experiment.arms), 1)
         async with asyncio.TaskGroup() as group:
-            under_way: set[asyncio.Task[None]] = set()
-            while waiting and not self.stopped:
-                if len(under_way) < width and self._affordable(len(under_way) + 1):
-                    under_way.add(group.create_task(self._pair(waiting.popleft(), slots)))
-                elif under_way:
-                    _, under_way = await asyncio.wait(under_way, return_when=asyncio.FIRST_COMPLETED)
+            while (busy := sum(post.pairs for post in self._posts)) or (self._waiting and not self.stopped):
+                free = [post for post in self._posts if post.usable and post.pairs < width]
+                if free and self._waiting and not self.stopped and self.affordable(busy + 1):
+                    post = min(free, key=lambda post: post.pairs)
+                    post.pairs += 1
+                    group.create_task(self._pair(post, self._waiting.popleft()))
+                elif free and not busy:
+                    budget = self.budget.caps.run_usd
+                    self.stop(self.budget.exhausted or f"the budget of ${budget:g} cannot cover another pair")
                 else:
-                    self.stopped = f"the budget of ${self.bench.budget.caps.run_usd:g} cannot cover another pair"
+                    self._changed.clear()
+                    await self._changed.wait()
 
-    def _affordable(self, pairs: int) -> bool:
+    def affordable(self, pairs: int) -> bool:
         """Going by what the finished pairs cost."""
-        return self.bench.budget.covers(pairs * sum(self._pair_costs) / max(len(self._pair_costs), 1))
+        return self.budget.covers(pairs * self._finished_cost / max(self._finished, 1))
 
-    async def _pair(self, pair: Pair, slots: asyncio.Semaphore) -> None:
+    def _done(self, side: Side) -> bool:
+        return side.passed or side.results > self.experiment.options.retry_failed
+
+    def _finish(self, pair: Pair) -> bool:
+        if done := all(map(self._done, pair.sides.values())):
+            self._finished += 1
+            self._finished_cost += sum(side.cost for side in pair.sides.values())
+        return done
+
+    async def _pair(self, post: _Post, pair: Pair) -> None:
+        pair.starts += 1
         async with asyncio.TaskGroup() as group:
-            sides = [group.create_task(self._side(pair, arm, slots)) for arm in pair.arms]
-        self._pair_costs.append(sum(side.result() for side in sides))
+            sides = [group.create_task(self._side(post, pair, arm)) for arm in pair.sides]
+        results = [result for side in sides for result in side.result()]
+        if not self._finish(pair):
+            if post.site.lost:
+                self._void(pair, results, f"its pair runs again, as {post.site.lost}")
+            cut_short = not post.usable or any(result.attempt.outcome == "interrupted" for result in results)
+            if cut_short and pair.starts <= RERUNS:
+                self._waiting.appendleft(pair)
+        post.pairs -= 1
+        self._changed.set()
 
-    async def _side(self, pair: Pair, arm: Arm, slots: asyncio.Semaphore) -> float:
-        """One arm's attempts at a task, and what they cost."""
-        cost, outcomes = 0.0, Counter[str]()
-        async with slots:
-            for number in itertools.count(1):
-                if self.stopped:
+    async def _side(self, post: _Post, pair: Pair, arm: str) -> list[Result]:
+        side, results, errors = pair.sides[arm], list[Result](), 0
+        async with post.slots:
+            while not self._done(side) and errors <= RERUNS and post.usable and not self.stopped:
+                key = AttemptKey(task=pair.task.name, arm=arm, repeat=pair.repeat, attempt=side.tried + 1)
+                try:
+                    results.append(await self._attempt(post.site, pair, key))
+                except OSError as error:
+                    self.stop(f"the run folder cannot be written: {error.strerror or error}")
                     break
-                key = AttemptKey(task=pair.ready.task.name, arm=arm.name, repeat=pair.repeat, attempt=number)
-                row = (await self._attempt(pair, arm, key)).attempt
-                cost += row.known_cost_usd
-                self._faults = self._faults + 1 if row.outcome == "error" else 0
-                if self._faults >= FAULTS_IN_A_ROW:
-                    self.stopped = self.stopped or f"{FAULTS_IN_A_ROW} attempts in a row ended in a fault: {row.error}"
+                row = results[-1].attempt
                 if row.outcome == "interrupted":
-                    self.stopped = self.stopped or row.error
-                outcomes["error" if row.outcome == "error" else "result"] += 1
-                tried = outcomes["error"] > ERROR_RERUNS or outcomes["result"] > self.info.retry_failed
-                if tried or row.outcome == "pass":
+                    if self.budget.exhausted:
+                        self.stop(self.budget.exhausted)
                     break
-        return cost
+                errors += row.outcome == "error"
+                post.faults = post.faults + 1 if row.outcome == "error" else 0
+                if self.stranded and not post.site.lost:
+                    self.stop(f"{FAULTS_IN_A_ROW} attempts in a row ended in a fault: {row.error}")
+        return results
 
-    async def _attempt(self, pair: Pair, arm: Arm, key: AttemptKey) -> Result:
-        attempt = Attempt(self.bench, pair.ready, arm, key, self.folder / attempt_name(key), self.player_for(key))
-        self.running.append(attempt)
+    async def _attempt(self, site: Site, pair: Pair, key: AttemptKey) -> Result:
+        folder, side = self.folder / attempt_name(key), pair.sides[key.arm]
+        if shutil.disk_usage(self.folder).free < LEAST_FREE:
+            raise OSError(f"its disk has less than {LEAST_FREE // 2**20} MiB free")
         try:
-            return await attempt.run()
+            await site.run(key, folder)
         finally:
-            self.running = [other for other in self.running if other is not attempt]
-            if attempt.result:
-                self.results.append(attempt.result)
-                self.on_finish(attempt.result)
+            result = settle(folder, key, pair.task.folder, site.lost or "the harness stopped")
+            side.count(result.attempt)
+            self.settled += self._done(side)
+            self.on_finish(result, self.settled)
+        return result
+
+    def _void(self, pair: Pair, results: Sequence[Result], reason: str) -> None:
+        """Times from two machines cannot be paired, so what a lost worker finished of a pair does not count."""
+        for result in results:
+            row, side = result.attempt, pair.sides[result.attempt.arm]
+            if row.outcome in FAULTS:
+                continue
+            key = AttemptKey(task=row.task, arm=row.arm, repeat=row.repeat, attempt=row.attempt)
+            void = summarise(key, Stop("interrupted", reason), None, result.calls, row.agent_seconds, row.wait_seconds)
+            # With no room to say so, the result stands.
+            with contextlib.suppress(OSError):
+                save_result(self.folder / attempt_name(key), void, pair.task.folder)
+                self.settled -= self._done(side)
+                side.results, side.passed, side.cost = side.results - 1, False, side.cost - row.known_cost_usd
+                self.on_finish(void, self.settled)

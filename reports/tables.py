@@ -104,7 +104,7 @@ def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
                 raise RunFolderError(f"{path} is damaged: it has no column {missing[0]}")
             frame = pd.DataFrame({field.name: _column(stored, field) for field in schema}, copy=False)
     except FileNotFoundError:
-        raise RunFolderError(f"{path} is missing; the run has not ended, or was killed") from None
+        raise RunFolderError(f"{path} is missing; `pcbench run --resume` writes the tables again") from None
     except PermissionError as error:
         raise RunFolderError(f"{path} cannot be read: {error.strerror}") from error
     except (OSError, ValueError, pa.ArrowException) as error:

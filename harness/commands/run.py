@@ -1,113 +1,197 @@
-"""`pcbench run`: works through the plan and writes the run folder."""
+"""`pcbench run`: works through the plan, or what is left of it, and writes the run folder."""
 
 import asyncio
 import contextlib
+import shlex
 import signal
 import traceback
-from collections.abc import Sequence
+from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from harness.attempt import Bench
+from arms.definition import load_arms
 from harness.errors import BadInput, Fault
-from harness.experiment import Experiment
-from harness.gateway.local import Player
-from harness.gateway.manual import Desk
-from harness.gateway.scripted import Scripted
+from harness.experiment import Experiment, Setup
+from harness.gateway.accounts import Budget
+from harness.gateway.journal import read_spend
 from harness.options import RunOptions
 from harness.progress import Progress
-from harness.records import Result, attempt_name
-from harness.run_folder import ATTEMPTS, REPORT, claim
-from harness.sandbox.choose import open_sandbox
+from harness.records import settle
+from harness.resume import arm_references, earlier_run, refuse_changes, resumed, store
+from harness.run_folder import (
+    ATTEMPTS,
+    DRAFTS,
+    REPORT,
+    attempt_folders,
+    locked,
+    read_results,
+    refuse_used,
+    write_record,
+)
 from harness.schedule import Schedule, make_plan
-from harness.tasks.judge import check_names
-from harness.tasks.staging import SEED, ReadyTask
-from harness.tasks.task import CORPUS
+from harness.scratch import temporary_files_in_scratch
+from harness.sites import LocalSite
+from harness.tasks.task import select_tasks
 from harness.terminal import plain
 from reports.folder import write_info
-from reports.schema import AttemptKey, RunInfo
+from reports.schema import RunInfo
 from reports.text import plural
 
 
-def run(options: RunOptions) -> bool:
-    """Returns whether every planned attempt has a result that counts."""
-    experiment = Experiment.check(options)
-    if options.dry_run:
-        from harness.commands.dry_run import forecast
+@dataclass(frozen=True)
+class _Sitting:
+    """One `pcbench run` command's work on a run."""
 
-        print(plain(forecast(experiment)))
-        return True
-    info, results = asyncio.run(_execute(experiment))
-    return _report(experiment.folder, info, results)
-
-
-async def _prepare(experiment: Experiment) -> list[ReadyTask]:
-    options = experiment.options
-    sandbox = await open_sandbox("docker" if options.image and options.sandbox == "auto" else options.sandbox)
-    tasks = [await ReadyTask.prepare(task, sandbox, options.image) for task in experiment.tasks]
-    # A slip in a user's own task should show before money is spent on it.
-    for ready in tasks:
-        if ready.task.folder.parent != CORPUS.resolve():
-            try:
-                await ready.fixture(SEED)
-                await check_names(ready)
-            except Fault as fault:
-                raise BadInput(str(fault)) from fault
-    for arm in experiment.arms:
-        arm.prepare(experiment.models[arm.name].api)
-    return tasks
+    folder: Path
+    experiment: Experiment
+    arms: list[str]
+    """As the user named them."""
+    earlier: RunInfo | None
 
 
-async def _execute(experiment: Experiment) -> tuple[RunInfo, list[Result]]:
-    tasks, kind, folder = await _prepare(experiment), experiment.model.kind, experiment.folder
-    info, desk = experiment.describe(tasks), Desk()
-    claim(folder)
+def run(options: RunOptions, typed: Collection[str] = ()) -> bool:
+    return asyncio.run(conduct(options, typed))
+
+
+async def conduct(options: RunOptions, typed: Collection[str] = ()) -> bool:
+    """Returns whether every planned attempt has a result that counts. `typed` names the options that were given."""
+    with contextlib.ExitStack() as held:
+        sitting = _resume(options.resume, options, typed, held) if options.resume else _begin(options)
+        schedule = _schedule(sitting)
+        if options.dry_run:
+            from harness.commands.dry_run import forecast
+
+            print(plain("\n".join([*_so_far(sitting, schedule), forecast(sitting.experiment)])))
+            return True
+        held.enter_context(temporary_files_in_scratch())
+        return _report(sitting.folder, await _execute(sitting, schedule, held), schedule)
+
+
+def _begin(options: RunOptions) -> _Sitting:
+    started, arms = datetime.now(UTC), arm_references(options.arms)
+    tasks, folder = (
+        select_tasks(options.task or [], options.tasks),
+        options.out or Path(f"runs/{started:%Y%m%d-%H%M%S}"),
+    )
+    experiment = Experiment.check(options, tasks, load_arms(arms), started)
+    refuse_used(folder)
+    if inside := next((task for task in tasks if folder.resolve().is_relative_to(task.folder)), None):
+        raise BadInput(f"{folder} would become part of the task {inside.name}; choose an --out outside it")
+    return _Sitting(folder, experiment, arms, None)
+
+
+def _resume(folder: Path, options: RunOptions, typed: Collection[str], held: contextlib.ExitStack) -> _Sitting:
+    if options.out and options.out.resolve() != folder.resolve():
+        raise BadInput("--resume writes to the run's own folder; leave out --out")
+    earlier = earlier_run(folder)
+    held.enter_context(locked(folder))
+    return _Sitting(folder, *resumed(folder, earlier, options, typed), earlier)
+
+
+def _schedule(sitting: _Sitting) -> Schedule:
+    folder, experiment = sitting.folder, sitting.experiment
+    plan = make_plan(experiment, [result.attempt for result in read_results(folder)])
+    spent = sum(read_spend(path).charged for _, path in attempt_folders(folder))
+    return Schedule(experiment, plan, Budget(experiment.caps, spent), folder / ATTEMPTS)
+
+
+def _so_far(sitting: _Sitting, schedule: Schedule) -> list[str]:
+    done = f"{schedule.settled} of {plural(sitting.experiment.planned, 'attempt')} finished"
+    money = f", and ${schedule.budget.spent:,.2f} of the budget used" * (sitting.experiment.model.kind == "live")
+    return [f"Resuming with {done}{money}."] if sitting.earlier else []
+
+
+async def _execute(sitting: _Sitting, schedule: Schedule, held: contextlib.ExitStack) -> RunInfo:
+    folder, experiment, options = sitting.folder, sitting.experiment, sitting.experiment.options
+    async with contextlib.AsyncExitStack() as stack:
+        site = await stack.enter_async_context(LocalSite.open(experiment, schedule.budget))
+        schedule.add(site)
+        info = _open_record(sitting, schedule.sites[0].setup, held)
+        plan = f"{plural(len(experiment.tasks), 'task')} under {', '.join(experiment.models)}"
+        where = f"{site.setup.sandbox}, {options.concurrency} at a time"
+        lines = [f"Running {plan} on {where}, into {folder}", experiment.terms(), *_so_far(sitting, schedule)]
+        if experiment.model.kind == "manual":
+            await stack.enter_async_context(site.desk.open(folder))
+            lines.append(f"Answer from another terminal with: pcbench play {folder}")
+        print(plain("\n".join(lines)), flush=True)
+        async with Progress(experiment.planned, simulated=experiment.model.kind != "live").watching(schedule):
+            await _work(schedule)
+    sites = schedule.sites
+    ending = {
+        "finished": datetime.now(UTC),
+        "stopped": schedule.stopped,
+        "sandbox": _listed(info.sandbox, *(site.setup.sandbox for site in sites)),
+        "machine": _listed(info.machine, *(site.setup.machine for site in sites)),
+        "worst_loop_lag": max(info.worst_loop_lag or 0.0, *(site.worst_lag for site in sites)),
+    }
+    return info.model_copy(update=ending)
+
+
+def _open_record(sitting: _Sitting, setup: Setup, held: contextlib.ExitStack) -> RunInfo:
+    """Only now is the folder changed: whatever could be refused has been."""
+    folder, info = sitting.folder, sitting.experiment.describe(setup)
+    if sitting.earlier:
+        refuse_changes(folder, sitting.earlier, info)
+        reopened = {"finished": None, "stopped": None, "caps": info.caps, "concurrency": info.concurrency}
+        info = sitting.earlier.model_copy(update=reopened | {"sandbox": _listed(sitting.earlier.sandbox, info.sandbox)})
+    else:
+        held.enter_context(locked(folder))
+        # Another run may have been here since the first look.
+        refuse_used(folder)
+    store(folder, sitting.experiment, sitting.arms, setup.sandbox)
     write_info(folder, info)
-    plan = f"{plural(len(tasks), 'task')} under {', '.join(experiment.models)}"
-    lines = [f"Running {plan} on {info.sandbox}, {info.concurrency} at a time, into {folder}", experiment.terms()]
-    lines += [f"Answer from another terminal with: pcbench play {folder}"] * (kind == "manual")
-    print(plain("\n".join(lines)), flush=True)
+    (folder / ATTEMPTS).mkdir(exist_ok=True)
+    for draft in (path for within in ("", "*/", f"{ATTEMPTS}/*/") for path in folder.glob(within + DRAFTS)):
+        draft.unlink()
+    tasks = {task.name: task.folder for task in sitting.experiment.tasks}
+    for key, path in attempt_folders(folder):
+        settle(path, key, tasks.get(key.task, path), "the harness was killed")
+    return info
 
-    def player_for(key: AttemptKey) -> Player | None:
-        if kind == "scripted":
-            return Scripted(experiment.walkthroughs[key.task].steps)
-        return desk.player(attempt_name(key)) if kind == "manual" else None
 
-    progress = Progress(experiment.planned, simulated=kind != "live")
-    async with Bench.open(experiment.models, experiment.caps) as bench:
-        schedule = Schedule(bench, folder / ATTEMPTS, info, player_for, progress.finished)
-        work = asyncio.create_task(schedule.run(make_plan(tasks, experiment.arms, info)))
+def _listed(*names: str) -> str:
+    return "; ".join(dict.fromkeys(part for name in names for part in name.split("; ")))
 
-        def interrupt() -> None:
-            # Only once: a second cancellation would cut short the removal of containers.
-            if not work.cancelling():
-                schedule.stopped = "it was interrupted"
-                work.cancel()
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, interrupt)
-        async with desk.open(folder) if kind == "manual" else contextlib.nullcontext(), progress.watching(schedule):
-            await asyncio.wait([work])
+async def _work(schedule: Schedule) -> None:
+    work = asyncio.create_task(schedule.run())
+
+    def interrupt() -> None:
+        # Only once: a second cancellation would cut short the removal of containers.
+        if not work.done() and not work.cancelling():
+            schedule.stop("it was interrupted")
+            work.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, interrupt)
+    await asyncio.wait([work])
     if not work.cancelled() and (crash := work.exception()):
         # The tables are still written: they hold what was spent.
         traceback.print_exception(crash)
         schedule.stopped = "the harness failed"
-    ending = {"finished": datetime.now(UTC), "stopped": schedule.stopped, "worst_loop_lag": progress.worst_lag}
-    return info.model_copy(update=ending), schedule.results
 
 
-def _report(folder: Path, info: RunInfo, results: Sequence[Result]) -> bool:
+def _report(folder: Path, info: RunInfo, schedule: Schedule) -> bool:
     # Not before: pandas and matplotlib would only take up memory during the run.
     from reports.ledger import make_ledger
     from reports.markdown import write_report
     from reports.summary import closing_summary
-    from reports.tables import load_run, write_tables
+    from reports.tables import load_run
 
-    calls = [call for result in results for call in result.calls]
-    checks = [check for result in results for check in result.checks]
-    write_tables(folder, [result.attempt for result in results], calls, checks)
-    write_info(folder, info)
-    stored = load_run(folder)
-    write_report(stored, folder / REPORT)
-    print(f"\n{closing_summary(stored)}\n\n{plain(f'Report: {folder / REPORT}')}")
-    return info.stopped is None and bool(make_ledger(stored).counted["done"].all())
+    resume = f"pcbench run --resume {shlex.quote(str(folder))}"
+    try:
+        write_record(folder, info, read_results(folder))
+        stored = load_run(folder)
+        write_report(stored, folder / REPORT)
+    except OSError as error:
+        raise Fault(f"cannot write to {folder} ({error.strerror or error}); mend that, then: {resume}") from error
+    lines = [f"Report: {folder / REPORT}"]
+    complete = info.stopped is None and bool(make_ledger(stored).counted["done"].all())
+    if not complete and not schedule.affordable(1):
+        lines.append(f"${schedule.budget.spent:,.3f} of the budget of ${info.caps.run_usd:g} is used.")
+        lines.append(f"To go on: {resume} --budget-usd MORE")
+    elif not complete:
+        lines.append(f"To go on: {resume}")
+    print(f"\n{closing_summary(stored)}\n", *map(plain, lines), sep="\n")
+    return complete

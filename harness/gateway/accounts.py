@@ -1,16 +1,16 @@
 """Who has spent what, and whether they may spend more."""
 
 import asyncio
-import json
 import secrets
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.gateway.journal import Entry, append
 from harness.gateway.models import Model, Upstream
 from harness.gateway.sightings import SEEN_FILE, Sightings
 from prime_context.wire.records import Usage
+from reports.folder import encodable
 from reports.schema import AttemptKey, CallRow, Caps, CostBasis, Outcome
 
 MOST_CALLS = 400
@@ -28,11 +28,25 @@ class Stop:
 
 @dataclass
 class Budget:
+    """The money of a whole run."""
+
     caps: Caps
     spent: float = 0.0
 
     def covers(self, more: float = 0.0) -> bool:
         return self.caps.run_usd is None or self.spent + more < self.caps.run_usd
+
+    @property
+    def exhausted(self) -> str | None:
+        return None if self.covers() else f"the run reached its budget of ${self.caps.run_usd:g}"
+
+    def note(self, key: AttemptKey, entry: Entry) -> None:
+        """Hear of each line of an attempt's journal."""
+        if entry.event == "ended":
+            self.spent += entry.charge
+
+    async def confirm(self, key: AttemptKey) -> None:
+        """Wait until whoever keeps the run's record has heard those lines. Here that is this process."""
 
 
 @dataclass
@@ -74,7 +88,7 @@ class Account:
         """Seconds lost to the provider's faults and rate limits, counted as soon as they are certain."""
         self._key = key
         self._budget = budget
-        self._journal = folder / "calls.jsonl"
+        self._folder = folder
         self._all, self._answered = _Tally(), _Tally()
         self._tries = 0
 
@@ -89,17 +103,20 @@ class Account:
             return Stop("limit", f"the attempt reached its cap of {cap}")
         if cap := self._all.reaches(caps):
             return Stop("error", f"calls that the provider broke off took the attempt to its cap of {cap}")
-        if not self._budget.covers():
-            return Stop("interrupted", f"the run reached its budget of ${caps.run_usd:g}")
+        if reason := self._budget.exhausted:
+            return Stop("interrupted", reason)
         return None
 
-    def sent(self, purpose: str, size: int) -> int:
+    async def sent(self, purpose: str, size: int) -> int:
+        """Put a call on record before it is forwarded, and give the number of that try."""
         self._tries += 1
-        self._note("sent", self._tries, purpose=purpose, bytes=size)
-        return self._tries
+        number, row = self._tries, self._row(purpose, None, None, 0, "the harness stopped before the reply ended")
+        self._note(Entry(event="sent", number=number, row=row, charge=self._cost(_guess(size))[0] or 0.0))
+        await self._budget.confirm(self._key)
+        return number
 
     def refused(self, number: int, reason: str) -> None:
-        self._note("refused", number, reason=reason)
+        self._note(Entry(event="refused", number=number, reason=encodable(reason)))
 
     def charge(
         self,
@@ -112,16 +129,21 @@ class Account:
         error: str | None,
     ) -> None:
         """Record a call that the provider took. Unknown usage stays unknown, but is not free under the caps."""
-        cost, basis = self._cost(usage) if usage else (None, None)
-        counted = usage or Usage(input=size // 3, output=GUESSED_OUTPUT)
+        counted = usage or _guess(size)
         charge = self._cost(counted)[0] or 0.0
-        self._budget.spent += charge
         for tally in [self._all] if error else [self._all, self._answered]:
             tally.add(charge, counted.total)
-        row = CallRow(
+        self.calls.append(self._row(purpose, usage, seconds, refusals, error))
+        self._note(Entry(event="ended", number=number, row=self.calls[-1], charge=charge))
+
+    def _row(
+        self, purpose: str, usage: Usage | None, seconds: float | None, refusals: int, error: str | None
+    ) -> CallRow:
+        cost, basis = self._cost(usage) if usage else (None, None)
+        return CallRow(
             **self._key.model_dump(),
             call=len(self.calls) + 1,
-            purpose=purpose,
+            purpose=encodable(purpose),
             model=self.model.name,
             seconds=seconds,
             refusals=refusals,
@@ -132,10 +154,8 @@ class Account:
             cache_write_tokens=usage.cache_write if usage else None,
             output_tokens=usage.output if usage else None,
             warm_start=bool(usage and usage.cache_read and not self.calls),
-            error=error,
+            error=error and encodable(error),
         )
-        self.calls.append(row)
-        self._note("ended", number, row=row.model_dump())
 
     def _cost(self, usage: Usage) -> tuple[float | None, CostBasis | None]:
         if usage.billed_usd is not None:
@@ -144,6 +164,11 @@ class Account:
             return None, None
         return self.model.prices.cost(usage), "list_price" if self.model.kind == "live" else "simulated"
 
-    def _note(self, event: str, number: int, **fields: Any) -> None:
-        with self._journal.open("a") as file:
-            file.write(json.dumps({"event": event, "try": number, "time": time.time(), **fields}) + "\n")
+    def _note(self, entry: Entry) -> None:
+        # The budget first: money is spent whether or not the disk has room to say so.
+        self._budget.note(self._key, entry)
+        append(self._folder, entry)
+
+
+def _guess(size: int) -> Usage:
+    return Usage(input=size // 3, output=GUESSED_OUTPUT)

@@ -83,8 +83,8 @@ class Call:
 
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda answer: answer.problem == "transient"),
-            wait=lambda state: _advised_wait(_answer(state).headers) or BACKOFF(state),
-            stop=lambda state: state.attempt_number >= TRIES or account.closed or account.refusal() is not None,
+            wait=lambda state: 0 if account.refusal() else _advised_wait(_answer(state).headers) or BACKOFF(state),
+            stop=lambda state: state.attempt_number >= TRIES or account.closed,
             before_sleep=count_wait,
             retry_error_callback=_answer,
         )
@@ -94,7 +94,13 @@ class Call:
         account, started = self._account, time.monotonic()
         if account.closed:
             return Answer.failure("the attempt has ended", taken=False)
-        number = account.sent(self._purpose, len(self._body))
+        number = await account.sent(self._purpose, len(self._body))
+        # Other attempts may have spent the budget during a wait, or on other machines.
+        if stop := account.refusal():
+            account.stop = account.stop or stop
+            account.refused(number, stop.reason)
+            said = write_error("billing_error", stop.reason)
+            return Answer(402, json.dumps(said).encode(), {}, "account", said["error"], taken=False)
         answer = Answer.failure("the attempt ended before the reply did", taken=True)
         try:
             answer = await self._exchange()

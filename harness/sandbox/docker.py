@@ -19,9 +19,11 @@ from docker.types import LogConfig, Mount
 
 from harness.errors import BadInput, Fault
 from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
+from harness.scratch import abandoned, own_scratch
 
 T = TypeVar("T")
 LABEL = "pcbench"
+OWNER = "pcbench.owner"
 REPOSITORY = "pcbench-runtime"
 
 
@@ -47,6 +49,7 @@ class Docker:
         architecture = (await _ask(client.info))["Architecture"]
         if architecture not in platforms:
             raise Fault(f"Docker runs on {architecture}, for which there is no runtime")
+        await _ask(lambda: _sweep(client))
         return cls(client, platforms[architecture])
 
     async def adopt(self, runtime: Root) -> Root:
@@ -112,7 +115,7 @@ class Docker:
             user=f"{UID}:{UID}",
             hostname=HOSTNAME,
             working_dir=WORKSPACE,
-            labels={LABEL: str(os.getpid())},
+            labels={LABEL: str(os.getpid()), OWNER: f"{socket.gethostname()}:{own_scratch()}"},
             stdin_open=True,
             auto_remove=True,
             init=False,
@@ -140,6 +143,15 @@ class Docker:
             _remove(container)
             raise
         return container, connection
+
+
+def _sweep(client: docker.DockerClient) -> None:
+    """A running container ends with its stream, but one whose harness was killed before starting it would stay."""
+    for container in client.containers.list(all=True, filters={"label": OWNER}, sparse=True):
+        host, _, scratch = container.attrs["Labels"][OWNER].partition(":")
+        if host == socket.gethostname() and abandoned(Path(scratch)):
+            with contextlib.suppress(APIError):
+                _remove(container)
 
 
 def _remove(container: Container) -> None:

@@ -12,9 +12,9 @@ from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from harness.cache import cache_area
 from harness.sandbox.container import Container, TransferError
 from harness.sandbox.spec import WORKSPACE
+from harness.scratch import own_scratch
 
 NOBODY = 65534
 MOST_FILES = 20_000
@@ -61,7 +61,12 @@ async def download(container: Container, paths: Sequence[str], folder: Path, mos
         if ended.killed_for:
             raise TransferError(f"{', '.join(paths)} hold more than {most_bytes // 2**20} MiB")
         file.seek(0)
-        await asyncio.to_thread(_unpack, file, folder)
+        try:
+            await asyncio.to_thread(_unpack, file, folder)
+        except OSError:
+            # If these files filled the disk, other attempts need the room back.
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
 
 
 def _unpack(file: IO[bytes], folder: Path) -> None:
@@ -89,7 +94,7 @@ def _unpack(file: IO[bytes], folder: Path) -> None:
 @contextlib.contextmanager
 def mountable_folder() -> Iterator[Path]:
     """An empty host folder that a container can mount and no other user can enter."""
-    with tempfile.TemporaryDirectory(dir=cache_area("mounts", 0o711)) as private:
+    with tempfile.TemporaryDirectory(dir=own_scratch()) as private:
         if os.geteuid() == 0:
             os.chown(private, NOBODY, NOBODY)
         folder = Path(private, "files")
