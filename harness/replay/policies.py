@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 
 from prime_context import Config, Engine
 from prime_context.wire.records import Json, Message, ToolResult
@@ -30,10 +29,10 @@ Policies = Mapping[str, Callable[[], AbstractContextManager[Policy]]]
 
 def standard(config: Config) -> Policies:
     return {
-        BASELINE: partial(nullcontext, Policy(lambda request, _: request)),
-        ENGINE: partial(_engine, config),
-        "cut": partial(nullcontext, Policy(_cut)),
-        "mask": partial(nullcontext, Policy(_mask)),
+        BASELINE: lambda: nullcontext(Policy(lambda request, _: request)),
+        ENGINE: lambda: _engine(config),
+        "cut": lambda: nullcontext(Policy(_cut)),
+        "mask": lambda: nullcontext(Policy(_mask)),
     }
 
 

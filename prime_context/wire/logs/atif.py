@@ -53,9 +53,8 @@ def _said(step: Json) -> Iterator[Message]:
         ToolCall(call["tool_call_id"], call["function_name"], json.dumps(call["arguments"], ensure_ascii=False))
         for call in step.get("tool_calls") or ()
     )
-    yield (
-        Assistant(text, calls) if step["source"] == "agent" else {"system": System, "user": User}[step["source"]](text)
-    )
+    speakers: dict[str, Message] = {"system": System(text), "user": User(text), "agent": Assistant(text, calls)}
+    yield speakers[step["source"]]
     for result in (step.get("observation") or {}).get("results") or ():
         # An agent that drives a terminal gets one screen for all of a step's calls, and names none of them.
         call_id = result.get("source_call_id") or (calls[-1].id if calls else None)

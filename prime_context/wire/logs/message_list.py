@@ -48,8 +48,8 @@ def _said(message: Json) -> Iterable[Message]:
 
 def _usage(message: Json) -> Usage | None:
     match message.get("usage"):
-        case {"input": int(), "cache_read": int(), "cache_write": int(), "output": int()} as usage:
-            return Usage(usage["input"], usage["cache_read"], usage["cache_write"], usage["output"])
+        case {"input": int(fresh), "cache_read": int(read), "cache_write": int(written), "output": int(output)}:
+            return Usage(fresh, read, written, output)
     return chat.read_usage(message) or messages.read_usage(message)
 
 
