@@ -48,11 +48,9 @@ class Bash(Extension):
         self._scratch.cleanup()
 
     async def _run(self, arguments: Json) -> Output:
-        command, timeout = arguments.get("command"), arguments.get("timeout") or DEFAULT_SECONDS
+        command, timeout = arguments.get("command"), seconds_of(arguments)
         if not isinstance(command, str):
             raise ToolError("`command` must be a string.")
-        if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
-            raise ToolError("`timeout` must be a number of seconds.")
         spool = Path(self._scratch.name, "output")
         with spool.open("w+b") as file:
             ended = await self._shell.run(command, file, timeout)
@@ -61,6 +59,13 @@ class Bash(Extension):
                 file.write(ending.encode() if file.read(1) in (b"", b"\n") else f"\n{ending}".encode())
         text, whole = await asyncio.to_thread(head_and_tail, spool, self._most)
         return Output(text or "(no output)", bool(ending), None if whole else spool, self._most)
+
+
+def seconds_of(arguments: Json) -> float:
+    timeout = arguments.get("timeout") or DEFAULT_SECONDS
+    if not isinstance(timeout, int | float) or not 0 < timeout < math.inf:
+        raise ToolError("`timeout` must be a number of seconds.")
+    return timeout
 
 
 def _ending(ended: Exit, timeout: float) -> str:

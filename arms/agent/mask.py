@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from arms.agent import bash
 from arms.agent.extension import Extension, Purpose
 from prime_context.wire.messages import unbound
 from prime_context.wire.records import Assistant, Message, ToolResult
@@ -14,7 +13,7 @@ class Mask(Extension):
 
     async def context(self, messages: list[Message], purpose: Purpose) -> list[Message]:
         calls = (call for message in messages if isinstance(message, Assistant) for call in message.calls)
-        shell = {call.id for call in calls if call.name == bash.TOOL.name}
+        shell = {call.id for call in calls if call.name in ("bash", "ipython")}
         results = [at for at, m in enumerate(messages) if isinstance(m, ToolResult) and m.call_id in shell]
         old = set(results[: max(len(results) - self._keep, 0)])
         intact = min(old, default=len(messages))

@@ -39,6 +39,7 @@ def write_transcript(path: Path, start: Start, entries: Iterable[Json] = ()) -> 
     header = {"type": "session", "version": session.VERSION, "id": start.id or str(uuid.uuid4()), "timestamp": _now()}
     header["cwd"] = start.cwd
     if parent := start.parent:
+        header = header if start.child else parent.header | header
         depth = parent.header.get("rlmDepth")
         header["rlmDepth"] = (depth if isinstance(depth, int) else 0) + start.child
         header |= {"parentSession": str(parent.file.absolute()), "parentSessionId": parent.header["id"]}
@@ -81,9 +82,9 @@ class Transcript:
         self._tree.refresh()
         return self._tree
 
-    def entries(self, *types: str) -> Iterator[Json]:
+    def entries(self, *types: str, after: str | None = None) -> Iterator[Json]:
         """The entries of these types on this branch, oldest first, whether compacted or not. Reads the file."""
-        return self.tree.path(self.leaf, *types)
+        return self.tree.path(self.leaf, *types, after=after)
 
     def custom(self, kind: str) -> list[Json]:
         """What `add_custom` has stored on this branch, oldest first. Reads the file."""

@@ -124,9 +124,10 @@ class Tree:
         """Every entry of every branch, of known type or not, in the order of the file."""
         return (entry for _, entry in self._read(range(len(self))))
 
-    def path(self, leaf: str | None = None, *types: str) -> Iterator[Json]:
-        """The entries from the root to a leaf: all of them, or those of the given types."""
-        return (entry for _, entry in self._read(r for r in self._path(leaf) if not types or self._kinds[r] in types))
+    def path(self, leaf: str | None = None, *types: str, after: str | None = None) -> Iterator[Json]:
+        """The entries from the root to a leaf: all of them, or those of some types, or those after another."""
+        rows = self._path(leaf, ROOT if after is None else self.position(after))
+        return (entry for _, entry in self._read(row for row in rows if not types or self._kinds[row] in types))
 
     def history(
         self, leaf: str | None = None, read: Callable[[Json], Message | None] = read_entry
@@ -173,9 +174,9 @@ class Tree:
         self._parents.append(parent)
         return True
 
-    def _path(self, leaf: str | None) -> "array[int]":
+    def _path(self, leaf: str | None, after: int = ROOT) -> "array[int]":
         rows, row = array("q"), len(self) - 1 if leaf is None else self.position(leaf)
-        while row != ROOT:
+        while row > after:
             rows.append(row)
             row = self._parents[row]
         return rows[::-1]

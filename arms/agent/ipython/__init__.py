@@ -1,0 +1,1 @@
+"""The `ipython` tool: a kernel that lasts as long as the conversation."""
