@@ -10,16 +10,21 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from filelock import FileLock
 
-from prime_context.output import Output, encode
-from prime_context.wire.records import Json, Tool
+from prime_context.intents import Kind
+from prime_context.output import Output, encode, encoded_blocks
+from prime_context.wire.records import Image, Json, Tool, ToolResult
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1
 LOCK_SECONDS = 10
+ARGUMENTS = -1
+
+ViewKind = Literal["whole", "thinned", "delta", "repeat", "capsule"]
 
 
 class ArchiveError(OSError):
@@ -35,8 +40,20 @@ class Header:
     policy: str
 
 
+class Source(NamedTuple):
+    """Something earlier in the request that a view points to."""
+
+    distance: int
+    """How many results earlier its observation stands."""
+    number: int
+    edition: int
+    """Which view of that observation is meant, or ARGUMENTS for its call."""
+
+
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """An archived result, and one view of it. It gets another only if a request lacks what the first rests on."""
+
     number: int
     call_id: str
     size: int
@@ -47,16 +64,37 @@ class Observation:
     """Finds the result in later requests. Empty while a complete output waits for its result."""
     call: str = ""
     """The tool's name and the start of its arguments."""
+    intent: Kind = "other"
+    resources: tuple[str, ...] = ()
+    revision: int = 0
+    """How many calls had changed the workspace by then, this one included."""
+    failed: bool = False
+    diagnostics: tuple[str, ...] = ()
+    """The last few distinct failures of a validation or a failed call."""
+    images: tuple[str, ...] = ()
+    """The media type of each."""
+    edition: int = 0
+    """Which of its views this is. The fields above hold for all of them."""
     view: str | None = None
-    """What the model is shown, or None for the result as it came."""
-    repeats: int = 0
-    """For a delta, the number of the observation that it points to."""
-    distance: int = 0
-    """For a delta, how many results earlier that observation stands."""
+    """What the model is shown, or None for the text as it came."""
+    view_kind: ViewKind = "whole"
+    sources: tuple[Source, ...] = ()
+    thinned: bool = False
+    """Whether most line numbers were dropped."""
+    image_note: str = ""
+    """What stands in place of the images, if anything does."""
+    place: int | None = None
+    """If the view shows an image, how many results stand before it. When that changes, the prefix was rebuilt."""
 
     @property
     def id(self) -> str:
         return f"obs_{self.number}"
+
+    def next_edition(self) -> "Observation":
+        """The same result, with no view yet."""
+        names = [field.name for field in fields(self)]
+        facts: Json = {name: getattr(self, name) for name in names[: names.index("edition")]}
+        return Observation(**facts, edition=self.edition + 1)
 
 
 def folder_name(conversation_id: str) -> str:
@@ -82,7 +120,9 @@ class Archive:
         """Complete outputs whose result has not been in a request yet, oldest first."""
         self.notes: defaultdict[str, list[Json]] = defaultdict(list)
         """By kind, what else has been recorded, oldest first."""
-        self._by_key: dict[str, Observation] = {}
+        self.revision = 0
+        """The workspace's. A branch does not undo changes, so it only grows."""
+        self._by_key: dict[str, list[Observation]] = {}
         self._journal = self.folder / "journal.jsonl"
         self._loaded = 0
 
@@ -120,24 +160,42 @@ class Archive:
             if "note" in record:
                 self.notes[record["note"]].append(record["data"])
                 return
-            observation = Observation(**{f.name: record[f.name] for f in fields(Observation) if f.name in record})
+            record["sources"] = [Source(*source) for source in record.get("sources", ())]
+            known = ((f.name, record[f.name]) for f in fields(Observation) if f.name in record)
+            values: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in known}
+            observation = Observation(**values)
         except (ValueError, TypeError, KeyError):
             log.warning("Skipped a damaged line of %s", self._journal)
             return
         self.observations[observation.number] = observation
+        self.revision = max(self.revision, observation.revision)
         if observation.key:
-            self._by_key[observation.key] = observation
+            earlier = self._by_key.get(observation.key, [])[: observation.edition]
+            self._by_key[observation.key] = [*earlier, observation]
             self.waiting.pop(observation.number, None)
         else:
             self.waiting[observation.number] = observation
 
-    def find(self, key: str, data: bytes) -> Observation | None:
-        """The observation of a result. The key only locates it; its bytes decide."""
+    def find(self, key: str, result: ToolResult) -> list[Observation]:
+        """The observation of a result, in each edition. The key only locates it; its bytes decide."""
         self.refresh()
-        if (observation := self._by_key.get(key)) is None:
-            return None
-        path = self._path(observation.number, complete=False)
-        return observation if path.exists() and path.read_bytes() == data else None
+        if not (editions := self._by_key.get(key)):
+            return []
+        try:
+            with self._path(editions[0].number, complete=False).open("rb") as file:
+                same = all(file.read(len(block)) == block for block in encoded_blocks(result.text)) and not file.read(1)
+            return editions if same and self.images(editions[0]) == result.images else []
+        except FileNotFoundError:
+            return []
+
+    def images(self, observation: Observation) -> tuple[Image, ...]:
+        files = (self._image_path(observation.number, at) for at in range(len(observation.images)))
+        return tuple(
+            map(Image, observation.images, (file.read_bytes().decode("utf-8", "surrogatepass") for file in files))
+        )
+
+    def _image_path(self, number: int, at: int) -> Path:
+        return self.folder / f"obs_{number}.{at + 1}.b64"
 
     def output(self, observation: Observation) -> Output:
         path = self._path(observation.number, observation.complete)
@@ -180,6 +238,11 @@ class Archive:
             path.unlink(missing_ok=True)
             raise
         return size, ends + unfinished
+
+    def store_images(self, number: int, images: Iterable[Image]) -> None:
+        for at, image in enumerate(images):
+            with open(self._image_path(number, at), "wb", opener=_private) as file:
+                file.write(encode(image.data))
 
     def record(self, observation: Observation) -> None:
         self._append(asdict(observation))

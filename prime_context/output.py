@@ -13,6 +13,11 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
+def encoded_blocks(text: str) -> Iterator[bytes]:
+    """A text's bytes, without a second copy of all of it in memory."""
+    return (encode(text[start : start + BLOCK]) for start in range(0, len(text), BLOCK))
+
+
 def character_start(data: bytes, position: int) -> int:
     """The nearest place at or before `position` where a cut splits no character."""
     if position >= len(data):

@@ -13,13 +13,13 @@ POLICY = (
 TOOL = Tool(
     name="prime_context",
     description=(
-        "Fetch lines left out of a <prime_context_output>, only if you need them. "
-        "read: lines of id. search: lines containing query (exact text), in id or all outputs. list: the ids."
+        "Get omitted output, only if needed. read: lines of id. search: exact query, in id or all. "
+        "inspect: images of id. recall: query in earlier work. status, update: task notes."
     ),
     parameters={
         "type": "object",
         "properties": {
-            "action": {"type": "string", "enum": ["list", "read", "search"]},
+            "action": {"type": "string", "enum": ["list", "read", "search", "inspect", "recall", "status", "update"]},
             "id": {"type": "string"},
             "query": {"type": "string"},
             "startLine": {"type": "integer"},

@@ -16,9 +16,9 @@ CALLS: dict[Kind, str] = {
 }
 KINDS = {name: kind for kind, names in CALLS.items() for name in names.split()}
 SHELLS = {"run", "check_output", "check_call", "system", "getoutput", "bash"}
-NEUTRAL = set(
-    "print len str int list sorted range enumerate repr min max sum Path read readlines write loads load dumps "
-    "decode split splitlines strip rstrip join format get items keys values startswith endswith".split()
+NEUTRAL = (
+    "print len str int list sorted range enumerate repr min max sum Path read readlines write loads load dumps decode "
+    "split splitlines strip rstrip join format get items keys values startswith endswith"
 )
 ESCAPE = re.compile(r"^([ \t]*)!(.*)", re.MULTILINE)
 
@@ -60,5 +60,5 @@ def _call(node: ast.Call) -> Iterator[Step]:
     elif name in KINDS:
         # What `write_text` is given is the file's content.
         yield Step(KINDS[name], tuple(receiver or ([] if name.startswith("write") else given)))
-    elif name not in NEUTRAL:
+    elif name not in NEUTRAL.split():
         yield Step("other")

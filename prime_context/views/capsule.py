@@ -1,9 +1,10 @@
-"""Which lines a capsule and a delta show."""
+"""Which lines a capsule shows."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from prime_context.intents import Intent
 from prime_context.views.excerpt import Excerpt
 from prime_context.views.survey import MAX_WORDINGS, Survey, shape_of, wording
 
@@ -24,10 +25,9 @@ class Failure:
     """The nearest line that names a place in a file, or else the failure's own."""
 
 
-def capsule(excerpt: Excerpt) -> str:
+def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     """The outcome, each distinct failure, head and tail, and a sample of each shape of line."""
     last = excerpt.output.lines
-    survey = Survey(excerpt.output)
     head, tail = range(1, HEAD + 1), range(last, last - TAIL, -1)
     samples = list(_samples(survey))
     excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
@@ -45,18 +45,7 @@ def capsule(excerpt: Excerpt) -> str:
     excerpt.keep(line for line in samples if excerpt.lines[line].strip())
 
     hidden = any(line not in excerpt.kept for line in survey.failures)
-    return excerpt.render("omitted", hint if hidden else "")
-
-
-def delta(excerpt: Excerpt, call: str, distance: int) -> str:
-    """A pointer to the identical result of `call`, `distance` results earlier. A failure stays in sight."""
-    last = excerpt.output.lines
-    failures = Survey(excerpt.output).failures[-1:]
-    place = "the previous tool result" if distance == 1 else f"{distance} tool results above"
-    note = f"[Identical to {place}: {call}]"
-    excerpt.load(failures)
-    excerpt.keep([last, 1, *failures] if excerpt.failed else failures)
-    return excerpt.render("unchanged", note)
+    return excerpt.render(hint if hidden else "")
 
 
 def _samples(survey: Survey) -> Iterator[int]:

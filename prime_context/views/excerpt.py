@@ -1,46 +1,41 @@
-"""The wrapper of capsules and deltas: whole numbered lines, and a marker for every run left out."""
+"""The form of a capsule: whole numbered lines, and a marker for every run left out."""
 
 import html
-import re
 from collections.abc import Iterable
 
+from prime_context.archive import Observation
 from prime_context.output import Output, encode, ends
 
-# How hosts spell a failed command, as a whole first or last line.
-FAILED = re.compile(
-    rb"\[(?:exit status -?[1-9]\d*|timed out after .*)\]|<returncode>-?[1-9]\d*</returncode>"
-    rb"|(?:Error: )?(?:Exit code:?|(?:Command|Process) exited with code) -?[1-9]\d*"
-)
 CLOSING = "</prime_context_output>"
 PREVIEW = 80
 """Bytes shown at each end of a line that is too long to show; more if the output has few lines."""
 
 
+def opening(observation: Observation, attributes: str) -> str:
+    status = ' status="error"' if observation.failed else ""
+    return f'<prime_context_output id="{observation.id}"{attributes}{status}>'
+
+
 class Excerpt:
     """Lines of one output, added in order of importance for as long as they fit `budget` bytes."""
 
-    def __init__(self, output: Output, observation_id: str, tool: str, is_error: bool, budget: int) -> None:
+    def __init__(self, output: Output, observation: Observation, tool: str, budget: int) -> None:
         self.output = output
-        self.id = observation_id
+        self.id = observation.id
         self.lines: dict[int, bytes] = {}
         """The lines loaded so far; only the ends of those that are too long."""
         self.kept: dict[int, str] = {}
-        self._tool = html.escape(encode(tool)[:48].decode("utf-8", "replace"))[:48]
-        self._is_error = is_error
+        name = html.escape(encode(tool)[:48].decode("utf-8", "replace"))[:48]
+        self._opening = opening(observation, f' tool="{name}" bytes="{output.size}" lines="{output.lines}"')
         self._budget = budget
         self._width = budget // 4
-        self._marker = len(f"[L{output.lines}-{output.lines} unchanged]\n")
-        self._used = len(encode(self._opening(failed=True))) + self._marker + len(CLOSING) + 1
+        self._marker = len(f"[L{output.lines}-{output.lines} omitted]\n")
+        self._used = len(encode(self._opening)) + self._marker + len(CLOSING) + 1
 
     def load(self, numbers: Iterable[int]) -> None:
         """Fetch the lines that may be kept, the line after each, and the first and last, in one pass."""
         wanted = {1, self.output.lines, *numbers}
         self.lines = self.output.fetch(wanted | {number + 1 for number in wanted}, self._width)
-
-    @property
-    def failed(self) -> bool:
-        outer = (self.lines.get(number, b"") for number in (1, self.output.lines))
-        return self._is_error or any(FAILED.fullmatch(line.strip()) for line in outer)
 
     def reserve(self, size: int) -> None:
         self._used += size
@@ -65,21 +60,16 @@ class Excerpt:
         preview = self.output.fit(ends(line, width), 2 * width + 8)
         return f"[L{number} omitted, a long line: {self.output.decode(preview)}]"
 
-    def _opening(self, failed: bool) -> str:
-        status = ' status="error"' if failed else ""
-        sizes = f'bytes="{self.output.size}" lines="{self.output.lines}"'
-        return f'<prime_context_output id="{self.id}" tool="{self._tool}" {sizes}{status}>'
-
-    def render(self, gap: str, note: str = "") -> str:
-        """The view, with `gap` as the word for lines left out and `note` as a last remark."""
+    def render(self, note: str = "") -> str:
+        """The view, with `note` as a last remark."""
         # A short line between two that are kept costs less than its marker.
         gaps = [number + 1 for number in self.kept if number + 2 in self.kept]
-        self.keep(number for number in gaps if len(self.lines.get(number, b"")) <= len(gap) + 2)
-        rows = [self._opening(self.failed)]
+        self.keep(number for number in gaps if len(self.lines.get(number, b"")) <= len("omitted") + 2)
+        rows = [self._opening]
         start = 1
         for number in [*sorted(self.kept), self.output.lines + 1]:
             if number > start:
-                rows.append(f"[L{start}-{number - 1} {gap}]" if number - 1 > start else f"[L{start} {gap}]")
+                rows.append(f"[L{start}-{number - 1} omitted]" if number - 1 > start else f"[L{start} omitted]")
             rows.append(self.kept.get(number, note))
             start = number + 1
         return "\n".join([*filter(None, rows), CLOSING])

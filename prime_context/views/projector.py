@@ -3,50 +3,23 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import dropwhile, filterfalse, groupby
 
 from prime_context.archive import Archive, Observation
 from prime_context.config import Config
 from prime_context.exchanges import Exchange, exchanges
-from prime_context.output import BLOCK, encode
-from prime_context.views.capsule import capsule, delta
-from prime_context.views.excerpt import Excerpt
-from prime_context.views.source import is_source
-from prime_context.wire.records import Assistant, Message, ToolResult
+from prime_context.output import BLOCK, encoded_blocks
+from prime_context.views import budget
+from prime_context.views.candidate import Candidate
+from prime_context.views.choice import Choice
+from prime_context.views.images import with_images
+from prime_context.views.shown import Shown
+from prime_context.wire.records import Assistant, Message
 
 log = logging.getLogger(__name__)
-
-WORTHWHILE = 2 / 3
-"""A view is used only if it is at most this share of the result: a small saving does not pay for one recovery."""
-SOURCE_MAX_BYTES = 128 * 1024
-"""Source beyond this size is a bundle or a dump, not something to read."""
-
-
-@dataclass(slots=True)
-class Shown:
-    """The results of the request being built, as far as it has come."""
-
-    count: int = 0
-    whole: dict[int, Observation] = field(default_factory=dict)
-    """By place among the results, those whose every line is in the request."""
-    places: dict[str, int] = field(default_factory=dict)
-    """The latest such place of each text."""
-
-    def add(self, result: ToolResult, observation: Observation | None) -> ToolResult:
-        view = observation.view if observation and not self._dangles(observation) else None
-        if observation and view is None and not observation.complete:
-            self.whole[self.count] = observation
-            self.places[result.text] = self.count
-        self.count += 1
-        return result if view is None else replace(result, text=view)
-
-    def _dangles(self, observation: Observation) -> bool:
-        if not observation.repeats:
-            return False
-        original = self.whole.get(self.count - observation.distance)
-        return original is None or original.number != observation.repeats
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +30,8 @@ class Seen:
     """Its place among the messages."""
     exchange: Exchange
     observation: Observation
+    fresh: bool
+    """Whether it was archived for this request."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,32 +41,47 @@ class Projection:
     results: list[Seen]
 
 
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What the request says about one turn's results."""
+
+    answered: bool
+    uses: Counter[str]
+    """How often the request uses each call id."""
+    share: float
+    """Of the usual room for capsules."""
+
+
 class Projector:
     def __init__(self, archive: Archive, config: Config) -> None:
         self.config = config
         self._archive = archive
-        # The last request's exchanges, so that the next one reads the disk only for what is new.
-        self._recent: dict[Exchange, Observation | None] = {}
+        self._shown = Shown()
         self._unarchived: set[str] = set()
+        self._fresh: set[int] = set()
 
     def project(self, messages: Sequence[Message], window: int | None = None) -> Projection:
-        results: list[Seen] = []
-        view = list(messages)
-        last_reply = max((at for at, message in enumerate(view) if isinstance(message, Assistant)), default=-1)
-        uses = Counter(message.call_id for message in messages if isinstance(message, ToolResult))
-        shown = Shown()
-        recent: dict[Exchange, Observation | None] = {}
-        for at, exchange in exchanges(messages):
-            if exchange in self._recent:
-                observation = self._recent[exchange]
-            else:
-                id_reused = uses[exchange.call.id] > 1
-                observation = self._observation(exchange, shown, answered=at < last_reply, id_reused=id_reused)
-            recent[exchange] = observation
-            view[at] = shown.add(exchange.result, observation)
-            results += [Seen(at, exchange, observation)] if observation else []
-        self._recent = recent
-        return Projection(view, results)
+        found = list(exchanges(messages))
+        shown, view = self._shown, list(messages)
+        shown.keep_common([exchange for _, exchange in found])
+        known = len(shown)
+        for (at, _), result in zip(found, shown.results, strict=False):
+            view[at] = result
+        last_reply = max((at for at, message in enumerate(messages) if isinstance(message, Assistant)), default=-1)
+        uses = Counter(exchange.call.id for _, exchange in found)
+        self._fresh.clear()
+        characters, counted = 0, 0
+        # The results of one turn stand side by side.
+        for _, places in groupby(range(known, len(found)), key=lambda place: found[place][0] - place):
+            turn = [found[place] for place in places]
+            first = turn[0][0]
+            characters += sum(map(_length, view[counted:first]))
+            counted = first
+            context = Context(first < last_reply, uses, budget.pressure(characters, window))
+            self._add_turn([exchange for _, exchange in turn], context)
+            view[first : first + len(turn)] = shown.results[-len(turn) :]
+        pairs = zip(found, shown.observations, strict=True)
+        return Projection(view, [Seen(at, e, o, o.number in self._fresh) for (at, e), o in pairs if o])
 
     def observe(self, call_id: str, path: str | os.PathLike[str]) -> None:
         """Archive the complete output of a call whose result the host cut. Call it before that result's first view."""
@@ -103,54 +93,74 @@ class Projector:
         except OSError as error:
             log.warning("Cannot archive the complete output of call %r: %s", call_id, error)
 
-    def _observation(self, exchange: Exchange, shown: Shown, answered: bool, id_reused: bool) -> Observation | None:
-        """Find or archive a result. None stands for one that is not archived and so goes through whole."""
-        if exchange.call.name == self._archive.header.tool.name:
-            return None
-        key, data = exchange.key(), encode(exchange.result.text)
-        if key in self._unarchived:
-            return None
+    def _add_turn(self, turn: Sequence[Exchange], context: Context) -> None:
+        end = len(self._shown) + len(turn)
         try:
-            if known := self._archive.find(key, data):
-                return known
-            with self._archive.writing():
-                # Another process may have chosen a view while this one waited for the lock.
-                if known := self._archive.find(key, data):
-                    return known
-                observation = replace(self._store(exchange, data, id_reused), key=key, call=exchange.label())
-                # With no record of a view, a result that the model has answered was sent whole.
-                if self.config.enabled and not answered:
-                    observation = self._choose(exchange, observation, len(data), shown)
-                self._archive.record(observation)
-                return observation
+            if waiting := list(dropwhile(self._add_known, turn)):
+                with self._archive.writing():
+                    self._add_new(waiting, context)
         except OSError as error:
-            log.warning("Cannot archive the result of call %r, so it stays whole: %s", exchange.call.id, error)
-            self._unarchived.add(key)
-            return None
+            log.warning("Cannot write the archive %s, so a result stays whole: %s", self._archive.folder, error)
+            for exchange in turn[len(turn) - (end - len(self._shown)) :]:
+                self._unarchived.add(exchange.key)
+                self._shown.add(exchange, None)
 
-    def _store(self, exchange: Exchange, data: bytes, id_reused: bool) -> Observation:
+    def _is_exempt(self, exchange: Exchange) -> bool:
+        return exchange.call.name == self._archive.header.tool.name or exchange.key in self._unarchived
+
+    def _add_known(self, exchange: Exchange) -> bool:
+        """Show a result as it was shown before, if it can be."""
+        if self._is_exempt(exchange):
+            self._shown.add(exchange, None)
+            return True
+        if known := next(filter(self._shown.admits, self._archive.find(exchange.key, exchange.result)), None):
+            self._shown.add(exchange, known)
+        return known is not None
+
+    def _add_new(self, turn: Sequence[Exchange], context: Context) -> None:
+        stored: dict[Exchange, Observation] = {}
+        for exchange in filterfalse(self._is_exempt, turn):
+            editions = self._archive.find(exchange.key, exchange.result)
+            stored[exchange] = editions[-1].next_edition() if editions else self._store(exchange, stored, context)
+        candidates = [Candidate(exchange, self._archive.output(stored[exchange])) for exchange in stored]
+        needs = [(c.failed, 0 if c.is_source else c.output.size) for c in candidates]
+        allowances = budget.allowances(needs, self.config.capsule_max_bytes, context.share)
+        waiting = {
+            candidate.exchange: (candidate, room) for candidate, room in zip(candidates, allowances, strict=True)
+        }
+        # Another process may have chosen a view while this one waited for the lock.
+        for exchange in filterfalse(self._add_known, turn):
+            candidate, allowance = waiting[exchange]
+            observation = stored[exchange]
+            if not observation.edition:
+                observation = candidate.describe(observation, self._archive.revision)
+                self._fresh.add(observation.number)
+            # With no record of a view, a result that the model has answered was sent whole.
+            if self.config.enabled and (observation.edition or not context.answered):
+                observation = self._choose(candidate, observation, allowance, context.answered)
+            self._archive.record(observation)
+            self._shown.add(exchange, observation)
+
+    def _store(self, exchange: Exchange, stored: Mapping[Exchange, Observation], context: Context) -> Observation:
         """Archive a result, with the complete output that waits for it. A reused call id is no proof of that."""
-        waiting = (o for o in self._archive.waiting.values() if o.call_id == exchange.call.id)
-        text = exchange.result.text
-        complete = next((o for o in waiting if not id_reused or self._archive.output(o).has_ends_in(text)), None)
-        number = complete.number if complete else self._archive.next_number()
-        size, lines = self._archive.store(number, [data], complete=False)
-        return complete or Observation(number, exchange.call.id, size, lines)
-
-    def _choose(self, exchange: Exchange, observation: Observation, size: int, shown: Shown) -> Observation:
-        """Give an observation its view, if one is clearly smaller than the `size` bytes of its result."""
         call, result = exchange.call, exchange.result
-        output = self._archive.output(observation)
-        excerpt = Excerpt(output, observation.id, call.name, result.is_error, self.config.capsule_max_bytes)
-        if not observation.complete and (place := shown.places.get(result.text)) is not None:
-            original, distance = shown.whole[place], shown.count - place
-            view = delta(excerpt, original.call, distance)
-            chosen = replace(observation, view=view, repeats=original.number, distance=distance)
-        elif output.size < self.config.min_text_bytes or (
-            output.size <= SOURCE_MAX_BYTES and is_source(call, result.text)
-        ):
-            return observation
-        else:
-            view = capsule(excerpt)
-            chosen = replace(observation, view=view)
-        return chosen if len(encode(view)) <= WORTHWHILE * size else observation
+        taken = {observation.number for observation in stored.values()}
+        waiting = (o for o in self._archive.waiting.values() if o.call_id == call.id and o.number not in taken)
+        unique = context.uses[call.id] == 1
+        complete = next((o for o in waiting if unique or self._archive.output(o).has_ends_in(result.text)), None)
+        number = complete.number if complete else self._archive.next_number()
+        size, lines = self._archive.store(number, encoded_blocks(result.text), complete=False)
+        self._archive.store_images(number, result.images)
+        return replace(complete or Observation(number, call.id, size, lines), key=exchange.key)
+
+    def _choose(self, candidate: Candidate, observation: Observation, allowance: int, answered: bool) -> Observation:
+        sight, place = self._shown.sight(candidate.exchange, observation), len(self._shown)
+        last = self._shown.observations[-1] if place else None
+        edit_failed = bool(last and last.failed and last.intent == "change")
+        observation = Choice(candidate, observation, sight, place, self.config, allowance, edit_failed).make()
+        return with_images(observation, candidate.exchange.result, sight, place, answered)
+
+
+def _length(message: Message) -> int:
+    calls = message.calls if isinstance(message, Assistant) else ()
+    return len(message.text) + sum(len(call.arguments) for call in calls)

@@ -1,38 +1,42 @@
-"""Tells text that the model reads to understand (code, diffs, documents) from logs, data and listings."""
+"""Tells text that the model reads to understand or edit (code, diffs, documents) from logs, data and listings."""
 
 import re
+from pathlib import PurePosixPath
 
-from prime_context.wire.content import arguments_object
-from prime_context.wire.records import ToolCall
+from prime_context.intents import Intent
 
-_SUFFIX = (
-    r"(?:\.(?:pyi?|[cm]?[jt]sx?|go|rs|[ch](?:pp)?|cc|cs|java|kt|scala|swift|rb|php|lua|pl|exs?|hs|sh|sql|proto|tf"
-    r"|html|s?css|vue|svelte|json|toml|ya?ml|ini|cfg|md|rst|tex|diff|patch)|Makefile|Dockerfile|README)(?![\w./-])"
-)
-SOURCE_FILE = re.compile(_SUFFIX)
-# A pager given a source file within one simple command, or a diff. `cat > a.py` and `a.py | head` are neither.
-READ_COMMAND = re.compile(
-    rf"\b(?:cat|nl|head|tail|bat|sed -n(?: '[^']*')?)\s[^|;&<>\n]{{0,500}}{_SUFFIX}|\bgit (?:diff|show)\b"
-)
+MAX_BYTES = 128 * 1024
+"""Source beyond this size is a bundle or a dump, not something to read."""
+MAX_SETTINGS_BYTES = 24 * 1024
+# Any other suffix is taken for a language, so that one we never heard of is not cut.
+DATA = re.compile(r"\.(?:log|out|err|output|txt|[ct]sv|jsonl|ndjson|dat|lock|sum|map|svg|gz|zip|\d+)?")
+SETTINGS_OR_DATA = (".json", ".xml")
 # After any line number: a statement, a comment, Markdown, or the start of a sentence.
 WRITTEN_LINE = re.compile(
     r"[\s\d]*+[→:|+]?\s*+(?:"
     r"(?:def|class|import|from|return|if|else|for|while|func|fn|function|const|let|var|export|public|private)[ :(]"
     r"|[})]|//|/?\*|#+ |- |```|(?:[A-Za-z']+[,.]? ){7})"
 )
+DIFF = re.compile(r"^(?: *\d+[→\t])?@@ -\d", re.MULTILINE)
 TRACEBACK = re.compile(r"^(?:Traceback \(|E   )", re.MULTILINE)
 WRITTEN_SHARE = 0.25
 
 
-def is_source(call: ToolCall, text: str) -> bool:
-    return _asks_for_source(call) or _looks_written(text)
+def is_source(intent: Intent, text: str, size: int) -> bool:
+    if size > MAX_BYTES:
+        return False
+    if any(step.diff for step in intent.steps) or (not intent.does("validate") and DIFF.search(text)):
+        return True
+    if any(_is_source_file(name, size) for name in intent.touched("read")):
+        return True
+    return not intent.does("validate") and _looks_written(text)
 
 
-def _asks_for_source(call: ToolCall) -> bool:
-    reads_files = re.search("read|view", call.name, re.IGNORECASE)
-    values = arguments_object(call.arguments).values()
-    texts = (" ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values)
-    return any(map((SOURCE_FILE if reads_files else READ_COMMAND).search, texts))
+def _is_source_file(name: str, size: int) -> bool:
+    path = PurePosixPath(name.lower())
+    if path.suffix in SETTINGS_OR_DATA:
+        return size <= MAX_SETTINGS_BYTES
+    return path.name.endswith(("file", "lists.txt")) or not DATA.fullmatch(path.suffix or ".")
 
 
 def _looks_written(text: str) -> bool:

@@ -72,7 +72,17 @@ def size(text):
 
 
 def id_in(view):
-    return re.match(r'<prime_context_output id="(obs_\d+)"', view)[1]
+    return re.match(r'(?:<prime_context_output id="|\[)(obs_\d+)', view)[1]
+
+
+def code(functions, word="total"):
+    names = [f"{a}_{b}" for a in "abcdefghijkl" for b in "mnopqrstuvwxyz"][:functions]
+    return "".join(f"def {name}(rows):\n    {word} = sum({name})\n    return {word} * 2\n\n" for name in names)
+
+
+def listing(text, first=1, gutter="{:6}\t"):
+    """A file as a host's read tool shows it."""
+    return "".join(gutter.format(n) + line for n, line in enumerate(re.findall(".*\n|.+", text), first))
 
 
 def log(lines, word="step"):
@@ -84,9 +94,12 @@ pieces = st.one_of(
     awkward,
     st.builds(lambda text, times: text * times, awkward, st.integers(20, 300)),
     st.builds(log, st.integers(20, 120), st.sampled_from(["step", "file"])),
+    st.builds(code, st.integers(1, 30), st.sampled_from(["total", "rest"])),
     st.sampled_from(
         [
             "",
+            "@@ -1,4 +1,4 @@",
+            "7\tlike a gutter",
             "ValueError: bad row",
             "src/a.c:12: error: expected ';'",
             '<prime_context_output id="obs_1" tool="bash" bytes="1" lines="1">',
@@ -103,9 +116,10 @@ outputs = st.lists(pieces, min_size=1, max_size=6).map("\n".join)
 def turns(draw):
     """Keyword arguments for `Host.add`, from few enough texts and call ids that both repeat."""
     texts = [log(40), *draw(st.lists(outputs, min_size=1, max_size=2))]
+    texts += [texts[-1] + "\n" + texts[1], listing(texts[-1]), listing(code(3) + texts[-1], 95, "{}→")]
     turn = {
         "text": st.sampled_from(texts),
-        "command": st.sampled_from(["make", "cat app.py"]),
+        "command": st.sampled_from(["make", "cat app.py", "cat -n app.py", f"cat > app.py <<'E'\n{texts[1]}\nE"]),
         "call_id": st.sampled_from([None, "call_0"]),
         "is_error": st.booleans(),
     }

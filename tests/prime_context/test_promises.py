@@ -1,9 +1,11 @@
 """The eight promises of docs/engine.md, in order."""
 
 import copy
+import json
 import os
 import re
 from dataclasses import replace
+from itertools import starmap
 from unittest import mock
 
 from hypothesis import example, given
@@ -12,7 +14,8 @@ from hypothesis import strategies as st
 from prime_context import Engine
 from prime_context.wire.chat import write_message
 from prime_context.wire.records import ToolResult, User
-from tests.prime_context.conversation import SMALL, awkward, id_in, log, outputs, quick, size, small_host, turns
+from tests.prime_context.conversation import awkward, id_in, log, outputs, quick, small_host, turns
+from tests.prime_context.reader import lines_of, rebuild, rows, unpadded
 
 
 @quick
@@ -39,7 +42,7 @@ def test_a_complete_output_can_be_recovered_exactly(piece, times):
 @quick
 @given(turns())
 def test_bytes_decide_sameness_when_every_hash_collides(turns):
-    with small_host() as host, mock.patch("prime_context.exchanges.Exchange.key", return_value="same"):
+    with small_host() as host, mock.patch("prime_context.exchanges.Exchange.key", "same"):
         for turn in turns:
             host.compact(0)
             if (view := host.run(**turn)) != turn["text"]:
@@ -74,69 +77,71 @@ def test_what_was_sent_never_changes(turns, data):
 
 
 @quick
-@given(outputs, st.booleans(), st.sampled_from(["make", "cat app.py"]))
-def test_every_line_is_shown_whole_or_marked_as_left_out(text, failed, command):
-    text = log(30) + text + ("\n[exit status 2]" if failed else "")
-    lines = text.removesuffix("\n").split("\n")
+@given(turns())
+def test_each_result_can_be_rebuilt_from_its_view_and_the_archive(turns):
     with small_host() as host:
-        host.run(text, command)
-        view = host.run(text, command)
-    opening, *rows, closing = view.split("\n")
-    assert opening.startswith(f'<prime_context_output id="obs_2" tool="bash" bytes="{size(text)}" lines="{len(lines)}"')
-    assert closing == "</prime_context_output>"
-    assert size(view) <= SMALL["capsuleMaxBytes"]
-    assert ('status="error"' in opening) == failed == rows.count(f"L{len(lines)}: [exit status 2]")
-    covered = []
-    for row in rows:
-        if shown := re.fullmatch(r"L(\d+): (.*)", row):
-            assert shown[2] == lines[int(shown[1]) - 1]
-            covered.append(int(shown[1]))
-        elif gap := re.match(r"\[L(\d+)(?:-(\d+))? (omitted|unchanged)", row):
-            covered += range(int(gap[1]), int(gap[2] or gap[1]) + 1)
-        else:
-            assert row.startswith(("[Identical to ", "[More failure lines "))
-    assert covered == list(range(1, len(lines) + 1))
+        for turn in turns:
+            if (view := host.run(**turn)) != turn["text"]:
+                archived = lines_of(host.read_all(id_in(view)))
+                assert rebuild(view, archived) == list(map(unpadded, lines_of(turn["text"])))
+
+
+@quick
+@given(turns(), st.booleans())
+def test_an_error_never_looks_like_a_success(turns, flagged):
+    with small_host() as host:
+        for turn in turns * 2:
+            text = turn["text"] + ("" if flagged else "\n[exit status 2]")
+            if (view := host.run(text, turn["command"], is_error=flagged)) != text:
+                assert view.partition("\n")[0].endswith(' status="error">')
+                assert flagged or rows(view)[-1] == ("shown", "[exit status 2]")
+                assert host.view()[-1].is_error == flagged
+
+
+def body(line):
+    return re.sub(r"^ *\d+[→\t]|^[-+ ]", "", line)
 
 
 @quick
 @given(turns(), st.data())
-def test_a_delta_points_at_text_in_the_same_request(turns, data):
+def test_unchanged_refers_only_to_text_in_the_same_request(turns, data):
     with small_host() as host:
         for turn in turns * 2:
             host.add(**turn)
             if data.draw(st.integers(0, 3)) == 3:
                 gone = 2 * data.draw(st.integers(1, len(host.history) // 2 - 1))
                 del host.history[gone : gone + 2]
-            results = [
-                (a.text, b.text) for a, b in zip(host.history, host.view(), strict=True) if type(a) is ToolResult
-            ]
-            for at, (text, view) in enumerate(results):
-                if pointer := re.search(r"\n\[Identical to (?:the previous|(\d+)) tool", view):
-                    distance = int(pointer[1] or 1)
-                    assert distance <= at
-                    assert results[at - distance][1] == text
+            before = ""
+            for raw, shown in zip(host.history[2:], host.view()[2:], strict=True):
+                if type(raw) is not ToolResult:
+                    before += json.loads(raw.calls[0].arguments)["command"]
+                elif shown.text != raw.text:
+                    pairs = zip(rows(shown.text), lines_of(raw.text), strict=True)
+                    pointed = {body(line) for (how, _), line in pairs if how in ("unchanged", "repeated")}
+                    assert [line for line in pointed if line not in before] == []
+                before += shown.text
 
 
-IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 MARKER = {"cache_control": {"type": "ephemeral"}}
 
 
 @quick
 @given(turns(), awkward, st.booleans())
 def test_only_the_text_of_results_changes(turns, said, in_parts):
-    def write(record):
+    def write(at, record):
+        image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{at:04}"}}
         message = write_message(record) | {"vendor": {"said": said}}
         if message["role"] == "assistant":
             return message | {"content": said + log(50), "reasoning_details": [{"signature": said}]}
         if in_parts:
-            return message | {"content": [IMAGE, {"type": "text", "text": record.text, **MARKER}]}
+            return message | {"content": [image, {"type": "text", "text": record.text, **MARKER}]}
         return message
 
     with small_host() as host:
         host.history.append(User(log(200)))
         for turn in turns:
             host.add(**turn)
-            messages = list(map(write, host.history))
+            messages = list(starmap(write, enumerate(host.history)))
             before = copy.deepcopy(messages)
             view = host.engine.project(messages)
             assert messages == before

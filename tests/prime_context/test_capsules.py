@@ -1,12 +1,8 @@
 import pytest
 
-from tests.prime_context.conversation import id_in, log, size
+from tests.prime_context.conversation import code, id_in, log, size
 
-CODE = "".join(
-    f"def {a}_{b}(rows):\n    total = sum(rows)\n    return total * {a}.{b}\n\n"
-    for a in "abcdefghijkl"
-    for b in "mnopqrstuvwxyz"
-)
+CODE = code(168)
 
 
 def test_short_output_passes_through(host):
@@ -80,27 +76,6 @@ def test_a_capsule_that_saves_little_is_not_used(host):
     text = "".join(f"{a}{b} {'x' * 70}\n" for a in "abcdefgh" for b in "ijklmnop")
     assert size(text) > host.engine.config.min_text_bytes
     assert host.run(text) == text
-
-
-def test_an_exact_repeat_is_a_delta_until_its_original_is_compacted_away(host):
-    host.run(CODE, "cat app.py")
-    host.run("ok")
-    assert host.run(CODE, "cat ./app.py").split("\n") == [
-        f'<prime_context_output id="obs_3" tool="bash" bytes="{len(CODE)}" lines="672">',
-        "[L1-672 unchanged]",
-        '[Identical to 2 tool results above: bash {"command": "cat app.py"}]',
-        "</prime_context_output>",
-    ]
-    assert host.run(CODE + " ", "cat app.py") == CODE + " "
-    host.compact(2)
-    assert host.view()[3].text == CODE
-
-
-def test_a_repeated_failure_still_says_what_failed(host):
-    text = log(30) + "KeyError: 'cash'\n" + log(30) + "[exit status 1]"
-    host.run(text)
-    view = host.run(text)
-    assert "[L2-30 unchanged]\nL31: KeyError: 'cash'\n[L32-61 unchanged]\nL62: [exit status 1]\n" in view
 
 
 def test_a_count_of_zero_is_not_a_failure_and_hides_none(host):

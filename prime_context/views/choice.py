@@ -1,0 +1,108 @@
+"""Chooses the view of one result, given what the request shows before it."""
+
+from dataclasses import dataclass, replace
+
+from prime_context.archive import Observation
+from prime_context.config import Config
+from prime_context.output import encode
+from prime_context.views.candidate import Candidate
+from prime_context.views.capsule import capsule
+from prime_context.views.delta import Delta
+from prime_context.views.excerpt import CLOSING, Excerpt, opening
+from prime_context.views.sight import MAX_COMPARED, Sight
+
+WORTHWHILE = 2 / 3
+"""A capsule is used only if it is at most this share of the result: a small saving does not pay for one recovery."""
+MIN_SAVING = 200
+"""Bytes that a view which hides nothing must save."""
+OUTCOME_LINES, FAILURES = 3, 3
+
+
+@dataclass(frozen=True)
+class Choice:
+    candidate: Candidate
+    observation: Observation
+    """With no view yet."""
+    sight: Sight
+    place: int
+    config: Config
+    allowance: int
+    """Bytes for a capsule."""
+    needs_exact_text: bool
+    """Whether a change has just failed. The model is then looking for the text that it got wrong."""
+
+    def make(self) -> Observation:
+        candidate, observation = self.candidate, self.observation
+        # With less room, smaller results are cut.
+        threshold = self.config.min_text_bytes * self.allowance // self.config.capsule_max_bytes
+        may_cut = observation.size >= threshold and not candidate.is_source
+        if observation.failed and candidate.intent.read_only and not may_cut:
+            return observation
+        best = observation if observation.complete else self._repeat() or self._delta() or observation
+        if may_cut and (size := self._size(best)) >= threshold:
+            view = capsule(self._excerpt(), candidate.survey, candidate.intent)
+            if len(encode(view)) <= WORTHWHILE * size:
+                return replace(observation, view=view, view_kind="capsule")
+        return best
+
+    def _size(self, observation: Observation) -> int:
+        return len(encode(self.candidate.exchange.result.text if observation.view is None else observation.view))
+
+    def _excerpt(self) -> Excerpt:
+        return Excerpt(self.candidate.output, self.observation, self.candidate.exchange.call.name, self.allowance)
+
+    def _wants_it_whole(self) -> bool:
+        """A model that asks again at once for a file that came in pieces could not put them together."""
+        if not self.candidate.is_source:
+            return False
+        last = self.sight.same_call(self.candidate.exchange.call)
+        insists = last and last.place == self.place - 1 and last.observation.view_kind == "delta"
+        return self.needs_exact_text or bool(insists)
+
+    def _repeat(self) -> Observation | None:
+        """One line for an exact repeat, unless it is a failure, or a verdict on a workspace that has changed."""
+        observation, result = self.observation, self.candidate.exchange.result
+        original = self.sight.same_text(result.text)
+        if not original or observation.failed or observation.diagnostics or self._wants_it_whole():
+            return None
+        if observation.intent == "validate" and original.observation.revision != observation.revision:
+            return None
+        name, source = original.name(self.place), original.source(self.place)
+        call = self.candidate.exchange.call
+        if (original.exchange.call.name, original.exchange.call.arguments) == (call.name, call.arguments):
+            name = "this call's last output"
+        verb = "omitted: the same as" if original.observation.view_kind == "capsule" else "unchanged from"
+        view = f"[{observation.id} L1-{observation.lines} {verb} {name}]"
+        worthwhile = 1.5 * len(view) <= observation.size
+        return replace(observation, view=view, view_kind="repeat", sources=(source,)) if worthwhile else None
+
+    def _delta(self) -> Observation | None:
+        candidate, observation = self.candidate, self.observation
+        text = candidate.exchange.result.text
+        if not MIN_SAVING < len(text) <= MAX_COMPARED:
+            return None
+        delta = Delta(text, numbers_asked=any(step.numbered for step in candidate.intent.steps))
+        if not self._wants_it_whole():
+            delta.compare(self.sight, self._outcome())
+        if not self.needs_exact_text:
+            delta.thin()
+        numbers = ' numbering="sparse"' if delta.thinned else ""
+        view = "\n".join([opening(observation, numbers), *delta.rows(self.place), CLOSING])
+        if len(encode(view)) + MIN_SAVING > observation.size:
+            return None
+        return replace(
+            observation,
+            view=view,
+            view_kind="delta" if delta.runs else "thinned",
+            sources=tuple(dict.fromkeys(run.holder.source(self.place) for run in delta.runs)),
+            thinned=delta.thinned,
+        )
+
+    def _outcome(self) -> set[int]:
+        """The lines, counted from 0, that say how a command went. They are shown even if they were before."""
+        candidate = self.candidate
+        if candidate.is_source and not self.observation.failed:
+            return set()
+        last = self.observation.lines
+        ending = range(last - OUTCOME_LINES, last) if self.observation.intent == "validate" or candidate.failed else ()
+        return {*ending, *(line - 1 for line in candidate.survey.failures[:FAILURES])}

@@ -1,0 +1,113 @@
+"""A result without what the request already shows, and without most of the host's line numbers."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from prime_context.views import gutter
+from prime_context.views.sight import Holder, Sight
+
+MIN_RUN = 160
+"""Characters. A shorter run costs about as much as its marker, and reads better in place."""
+ANCHOR = range(10, 240)
+"""The length of a line by which the model can find a run's end in the original."""
+ANCHOR_REACH = 3
+EVERY = 10
+MIN_NUMBERED = 12
+# A line that could be taken for the view's own is shown with its number, as in a capsule.
+LOOKALIKE = re.compile(r"\[L\d|L\d+: |</?prime_context_output")
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    start: int
+    stop: int
+    holder: Holder
+
+
+class Delta:
+    def __init__(self, text: str, numbers_asked: bool) -> None:
+        self._lines = text.removesuffix("\n").split("\n")
+        self._is_diff = bool(gutter.HUNK.search(text))
+        self._gutters, self._bodies = gutter.split(self._lines, self._is_diff)
+        self._numbers_asked = numbers_asked
+        self.runs: list[Run] = []
+        self.thinned = False
+
+    def thin(self) -> None:
+        """Drop the numbers of a file's listing, but for every tenth, unless the model asked for them."""
+        listed = sum(map(self._is_listed, range(len(self._lines))))
+        self.thinned = listed >= MIN_NUMBERED and not self._numbers_asked
+
+    def compare(self, sight: Sight, kept: Collection[int]) -> None:
+        """Find the runs that are in sight. Lines in `kept`, counted from 0, are part of none."""
+        whole, bare = self._stops(kept)
+        at = 0
+        while at < len(self._lines):
+            count, holder = sight.longest(self._lines, at, whole[at])
+            mark = self._gutters[at]
+            if mark is not None and not (self._numbers_asked and isinstance(mark, int)):
+                count, holder = max((count, holder), sight.longest(self._bodies, at, bare[at]), key=lambda m: m[0])
+            start, stop = self._inside(range(at, at + count))
+            if holder and sum(map(len, self._lines[start:stop])) >= MIN_RUN:
+                self.runs.append(Run(start, stop, holder))
+            # Going on from inside a match that was too short would compare its lines over and over.
+            at += max(count - 1, 1) if not self.runs or self.runs[-1].start != start else count
+
+    def _stops(self, kept: Collection[int]) -> tuple[list[int], list[int]]:
+        """How far a run from each line may go: with its gutters, and without them."""
+        count = len(self._lines)
+        whole, bare = [count] * (count + 1), [count] * (count + 1)
+        for at in reversed(range(count)):
+            whole[at] = at if at in kept else whole[at + 1]
+            goes_on = at + 1 < count and gutter.continues(self._gutters[at], self._gutters[at + 1])
+            bare[at] = min(whole[at], bare[at + 1] if goes_on else at + 1)
+        return whole, bare
+
+    def _inside(self, match: range) -> tuple[int, int]:
+        """The part of a match to leave out. A telling line stays at each end, to place it in the original."""
+
+        def margin(near: range) -> int:
+            telling = (n for n, at in enumerate(near[:ANCHOR_REACH], 1) if len(self._bodies[at].strip()) in ANCHOR)
+            return next(telling, 1)
+
+        start = match.start + margin(match)
+        return start, max(start, match.stop - margin(match[::-1]))
+
+    def rows(self, place: int) -> Iterator[str]:
+        letters: dict[Holder, str] = {}
+        holders = [run.holder for run in self.runs]
+        # In a diff, "unchanged" would say something about the file.
+        verb = "repeated" if self._is_diff else "unchanged"
+        start = 0
+        for at, run in enumerate(self.runs):
+            yield from self._shown(start, run.start)
+            name = letters.get(run.holder) or run.holder.name(place)
+            if " " in name and run.holder in holders[at + 1 :]:
+                letters[run.holder] = f"#{len(letters) + 1}"
+                name = f"{letters[run.holder]}, {name}"
+            yield f"[L{run.start + 1}-{run.stop} {verb} from {name}]"
+            start = run.stop
+        yield from self._shown(start, len(self._lines))
+
+    def _is_listed(self, at: int) -> bool:
+        return isinstance(self._gutters[at], int) and bool(gutter.LISTED.match(self._lines[at]))
+
+    def _shown(self, start: int, stop: int) -> Iterator[str]:
+        for at in range(start, stop):
+            line, number = self._lines[at], self._gutters[at]
+            if isinstance(number, int) and self._is_listed(at):
+                line, body = line.lstrip(" "), self._bodies[at]
+                inside = start < at < stop - 1 and (self._gutters[at - 1], self._gutters[at + 1]) == (
+                    number - 1,
+                    number + 1,
+                )
+                if (
+                    self.thinned
+                    and inside
+                    and number % EVERY
+                    and not gutter.LISTED.match(body)
+                    and not LOOKALIKE.match(body)
+                ):
+                    line = body
+            yield f"L{at + 1}: {line}" if LOOKALIKE.match(line) else line

@@ -1,0 +1,64 @@
+"""The results of the request being built, as far as it has come."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from prime_context.archive import ARGUMENTS, Observation, Source
+from prime_context.exchanges import Exchange
+from prime_context.views.sight import Sight
+from prime_context.wire.records import ToolResult
+
+
+class Shown:
+    """It lasts from one request to the next, which nearly always begins with the same results."""
+
+    def __init__(self) -> None:
+        self.exchanges: list[Exchange] = []
+        self.observations: list[Observation | None] = []
+        """None for a result that is not archived, and so goes through whole."""
+        self.results: list[ToolResult] = []
+        self._sight = Sight()
+        # How many results and calls are in it.
+        self._indexed = self._calls = 0
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def keep_common(self, exchanges: Sequence[Exchange]) -> None:
+        """Forget all but what a new request begins with."""
+        pairs = enumerate(zip(self.exchanges, exchanges, strict=False))
+        common = next((at for at, (old, new) in pairs if old != new), len(exchanges))
+        del self.exchanges[common:], self.observations[common:], self.results[common:]
+        if len(self) < self._calls:
+            self._sight, self._indexed, self._calls = Sight(), 0, 0
+
+    def add(self, exchange: Exchange, observation: Observation | None) -> None:
+        result = exchange.result
+        if observation and observation.view is not None:
+            result = replace(result, text=observation.view)
+        if observation and observation.image_note:
+            result = replace(result, text=f"{result.text}\n{observation.image_note}".lstrip("\n"), images=())
+        self.exchanges.append(exchange)
+        self.observations.append(observation)
+        self.results.append(result)
+
+    def admits(self, observation: Observation) -> bool:
+        """Whether a view may come next: all that it points to is where it was."""
+        return observation.place in (None, len(self)) and all(map(self._holds, observation.sources))
+
+    def _holds(self, source: Source) -> bool:
+        if not source.distance:
+            return True
+        held = self.observations[-source.distance] if source.distance <= len(self) else None
+        return held is not None and held.number == source.number and source.edition in (ARGUMENTS, held.edition)
+
+    def sight(self, exchange: Exchange, observation: Observation) -> Sight:
+        """All that stands before the result that comes next, its own call included."""
+        for place in range(self._indexed, len(self)):
+            if earlier := self.observations[place]:
+                if place >= self._calls:
+                    self._sight.add_call(place, self.exchanges[place], earlier)
+                self._sight.add_result(place, self.exchanges[place], earlier)
+        self._sight.add_call(len(self), exchange, observation)
+        self._indexed, self._calls = len(self), len(self) + 1
+        return self._sight
