@@ -60,18 +60,26 @@ class _Tally:
         self.tokens += tokens
         self.calls += 1
 
-    def reaches(self, caps: Caps) -> str | None:
+    def reaches(self, caps: Caps, most_calls: int | None) -> str | None:
         if caps.attempt_usd is not None and self.dollars >= caps.attempt_usd:
             return f"${caps.attempt_usd:g}"
         if caps.attempt_tokens is not None and self.tokens >= caps.attempt_tokens:
             return f"{caps.attempt_tokens:,} tokens"
-        return f"{MOST_CALLS} model calls" if self.calls >= MOST_CALLS else None
+        return f"{most_calls} model calls" if most_calls and self.calls >= most_calls else None
 
 
 class Account:
     """One attempt's calls. Its journal has a line before each is forwarded and another when it ends."""
 
-    def __init__(self, key: AttemptKey, model: Model, upstream: Upstream, budget: Budget, folder: Path) -> None:
+    def __init__(
+        self,
+        key: AttemptKey,
+        model: Model,
+        upstream: Upstream,
+        budget: Budget,
+        folder: Path,
+        most_calls: int | None = MOST_CALLS,
+    ) -> None:
         self.token = secrets.token_urlsafe(24)
         # Digits, because they come to the same number of tokens whatever they are.
         self.mark = f"{secrets.randbelow(10**12):012d}"
@@ -90,6 +98,7 @@ class Account:
         self._budget = budget
         self._folder = folder
         self._all, self._answered = _Tally(), _Tally()
+        self._most_calls = most_calls
         self._tries = 0
 
     @property
@@ -99,9 +108,9 @@ class Account:
 
     def refusal(self) -> Stop | None:
         caps = self._budget.caps
-        if cap := self._answered.reaches(caps):
+        if cap := self._answered.reaches(caps, self._most_calls):
             return Stop("limit", f"the attempt reached its cap of {cap}")
-        if cap := self._all.reaches(caps):
+        if cap := self._all.reaches(caps, self._most_calls):
             return Stop("error", f"calls that the provider broke off took the attempt to its cap of {cap}")
         if reason := self._budget.exhausted:
             return Stop("interrupted", reason)

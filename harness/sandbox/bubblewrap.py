@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from harness.errors import BadInput, Fault
-from harness.sandbox.files import NOBODY
+from harness.sandbox.files import NOBODY, writer_of
 from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
 
 
@@ -24,7 +24,8 @@ class Bubblewrap:
 
     async def launch(self, spec: Spec) -> Link:
         # The kernel exempts root from the limit on processes, whatever id it has inside.
-        identity: dict[str, Any] = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+        user, group = writer_of(spec.workspace) if spec.workspace else (NOBODY, NOBODY)
+        identity: dict[str, Any] = {"user": user, "group": group, "extra_groups": []} if os.geteuid() == 0 else {}
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
@@ -56,7 +57,9 @@ def _command(spec: Spec) -> list[str]:
     for name in ("usr", "lib64", "etc"):
         words += ["--ro-bind", f"{root}/{name}", f"/{name}"]
     words += ["--symlink", "usr/bin", "/bin", "--symlink", "lib64", "/lib", "--proc", "/proc", "--dev", "/dev"]
-    for path, size in ((WORKSPACE, limits.disk), ("/tmp", limits.disk), ("/dev/shm", limits.shared_memory)):
+    words += ["--bind", str(spec.workspace)] if spec.workspace else ["--size", str(limits.disk), "--tmpfs"]
+    words.append(WORKSPACE)
+    for path, size in (("/tmp", limits.disk), ("/dev/shm", limits.shared_memory)):
         words += ["--size", str(size), "--tmpfs", path]
     for path, folder in spec.read_only.items():
         words += ["--ro-bind", str(folder), path]

@@ -18,6 +18,7 @@ from docker.models.containers import Container
 from docker.types import LogConfig, Mount
 
 from harness.errors import BadInput, Fault
+from harness.sandbox.files import writer_of
 from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
 from harness.scratch import abandoned, own_scratch
 
@@ -108,11 +109,15 @@ class Docker:
         limits, mounted = spec.limits, {**self._hosts, **spec.read_only}
         # The kernel counts files in a tmpfs as memory.
         memory = limits.memory + 2 * limits.disk + limits.shared_memory
+        user, group = writer_of(spec.workspace) if spec.workspace else (UID, UID)
+        in_memory = ["/tmp"] if spec.workspace else [WORKSPACE, "/tmp"]
+        mounts = [Mount(WORKSPACE, str(spec.workspace), "bind")] if spec.workspace else []
+        mounts += [Mount(path, str(folder), "bind", read_only=True) for path, folder in mounted.items()]
         container = self.client.containers.create(
             spec.root.location,
             entrypoint=BOOTSTRAP,
             command=[],
-            user=f"{UID}:{UID}",
+            user=f"{user}:{group}",
             hostname=HOSTNAME,
             working_dir=WORKSPACE,
             labels={LABEL: str(os.getpid()), OWNER: f"{socket.gethostname()}:{own_scratch()}"},
@@ -130,8 +135,8 @@ class Docker:
             memswap_limit=memory,
             pids_limit=limits.processes,
             shm_size=limits.shared_memory,
-            tmpfs=dict.fromkeys((WORKSPACE, "/tmp"), f"exec,size={limits.disk},uid={UID},gid={UID},mode=755"),
-            mounts=[Mount(path, str(folder), "bind", read_only=True) for path, folder in mounted.items()],
+            tmpfs=dict.fromkeys(in_memory, f"exec,size={limits.disk},uid={user},gid={group},mode=755"),
+            mounts=mounts,
             log_config=LogConfig(type="none"),
         )
         try:

@@ -103,6 +103,11 @@ def mountable_folder() -> Iterator[Path]:
         yield folder
 
 
+def writer_of(folder: Path) -> tuple[int, int]:
+    """The user and group that a container must be to write in a host folder. Root becomes the folder's owner."""
+    return (folder.stat().st_uid, folder.stat().st_gid) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+
+
 def link_into(source: Path, folder: Path) -> None:
     """Show a cached tree in a mountable folder without copying it. Its files replace those of the same name."""
     for path in sorted(source.rglob("*")):

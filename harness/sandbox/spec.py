@@ -41,6 +41,8 @@ class Spec:
     read_only: Mapping[str, Path] = field(default_factory=dict)
     """Container path to host folder. What the host adds there later appears in the container."""
     limits: Limits = Limits()
+    workspace: Path | None = None
+    """A host folder to work in, with no limit on its size. An attempt never has one."""
 
 
 class Reader(Protocol):
