@@ -126,6 +126,8 @@ class Attempt:
         if not isinstance(script, Scripted) or baseline is None:
             return
         script.finish = baseline.finish
+        # A host times its commands itself.
+        script.steps = [s.model_copy(update={"timeout": s.timeout and s.timeout * PATIENCE}) for s in script.steps]
         if not any(step.evidence for step in script.steps):
             return
         key, self.doing = (self.ready.task.name, baseline.instructions), "baseline"

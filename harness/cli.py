@@ -38,16 +38,19 @@ def _gate(work: Coroutine[Any, Any, bool]) -> None:
         raise typer.Exit(FAILED)
 
 
-def run(**options: Any) -> None:
+def run(context: typer.Context, **options: Any) -> None:
     from harness.commands.run import run
 
-    if not run(RunOptions(**options)):
+    typed = [name for name in options if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"]
+    if not run(RunOptions(**options), typed):
         raise typer.Exit(INCOMPLETE)
 
 
 # The options are declared once, as the fields of RunOptions.
-run.__signature__ = inspect.signature(RunOptions)  # type: ignore[attr-defined]
-run.__annotations__ = RunOptions.__annotations__
+run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [inspect.signature(run).parameters["context"], *inspect.signature(RunOptions).parameters.values()]
+)
+run.__annotations__ |= RunOptions.__annotations__
 app.command(help=RunOptions.__doc__)(run)
 
 

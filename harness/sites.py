@@ -19,6 +19,7 @@ from harness.gateway.manual import Desk
 from harness.gateway.scripted import Scripted
 from harness.records import attempt_name
 from harness.sandbox.choose import open_sandbox
+from harness.sandbox.programs import install_program
 from harness.tasks.judge import check_names
 from harness.tasks.staging import SEED, ReadyTask
 from reports.schema import AttemptKey
@@ -133,5 +134,6 @@ async def _prepare(experiment: Experiment) -> list[ReadyTask]:
             except Fault as fault:
                 raise BadInput(str(fault)) from fault
     for arm in experiment.arms:
+        await install_program(arm.needs, sandbox.backend.platform)
         arm.prepare(experiment.models[arm.name].api)
     return tasks

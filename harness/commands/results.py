@@ -6,11 +6,11 @@ import webbrowser
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.run_folder import REPORT, VIEW, claim, refuse_used
+from harness.run_folder import REPORT, VIEW, claim, read_run, refuse_used
 from harness.terminal import plain
 from reports.folder import encodable, replacing, write_info
 from reports.schema import AttemptKey, Selection
-from reports.tables import KEY, load_run, write_tables
+from reports.tables import KEY, write_tables
 
 
 def report(folder: Path, output: Path | None, select: Selection, as_data: bool, check: bool) -> bool:
@@ -19,7 +19,7 @@ def report(folder: Path, output: Path | None, select: Selection, as_data: bool, 
 
     if as_data and (check or output):
         raise BadInput("--json prints to standard output; it does not go with -o or --check")
-    run, path = load_run(folder, select), _output(output or folder / REPORT, ".md")
+    run, path = read_run(folder, select), _output(output or folder / REPORT, ".md")
     if as_data:
         print(json.dumps(as_json(run), indent=2))
         return True
@@ -44,7 +44,7 @@ def compare(
 
     if not all(0 <= margin < float("inf") for margin in (cost, passes, time) if margin is not None):
         raise BadInput("a margin is a number of 0 or more, such as 20")
-    runs = load_run(base), load_run(new)
+    runs = read_run(base), read_run(new)
     if time is not None and runs[1].simulated:
         raise BadInput("--max-time-increase needs live runs; a scripted run says nothing of speed")
     margins = Margins(None if cost is None else cost / 100, passes / 100, None if time is None else time / 100)
@@ -57,7 +57,7 @@ def view(folder: Path, output: Path | None, select: Selection, launch: bool) -> 
     from harness.conversations import attempt_folder, read_turns
     from reports.viewer import render_html
 
-    run, path = load_run(folder, select), _output(output or folder / VIEW, ".html")
+    run, path = read_run(folder, select), _output(output or folder / VIEW, ".html")
     with replacing(path) as file:
         for piece in render_html(
             run, lambda key: read_turns(found) if (found := attempt_folder(folder, key)) else None
@@ -78,7 +78,7 @@ def import_table(table: Path, folder: Path, baseline: str | None) -> None:
     claim(folder)
     write_tables(folder, attempts, [], [])
     write_info(folder, info)
-    run = load_run(folder)
+    run = read_run(folder)
     write_report(run, folder / REPORT)
     print(f"{closing_summary(run)}\n\n{plain(f'Report: {folder / REPORT}')}")
 
@@ -86,7 +86,7 @@ def import_table(table: Path, folder: Path, baseline: str | None) -> None:
 def export_csv(folder: Path, output: Path | None) -> None:
     from reports import exchange
 
-    text = exchange.export_csv(load_run(folder))
+    text = exchange.export_csv(read_run(folder))
     if output is None:
         sys.stdout.buffer.write(text.encode())
         return
@@ -101,7 +101,7 @@ def export_atif(folder: Path, output: Path | None) -> None:
     from harness.records import load_result
     from reports.atif import trajectory
 
-    run, target, written = load_run(folder), output or folder / "atif", 0
+    run, target, written = read_run(folder), output or folder / "atif", 0
     for key in run.attempts[KEY].to_dict("records"):
         if (found := attempt_folder(folder, AttemptKey.model_validate(key))) and (turns := read_turns(found)):
             with replacing(target / f"{found.name}.json") as file:
