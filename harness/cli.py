@@ -13,6 +13,7 @@ from typer import Argument, Option
 
 from harness.errors import BadInput, Fault
 from harness.options import RunOptions, SandboxOption
+from harness.standalone.options import AgentOptions
 from harness.terminal import plain
 
 FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
@@ -165,6 +166,18 @@ def play(
             raise BadInput(f"--recover takes JSON: {error}") from None
     answer = {"text": say or "", "tool": tool, "arguments": arguments} if tool or say is not None else None
     print(plain(play(run, attempt, answer)))
+
+
+def agent(**options: Any) -> None:
+    from harness.standalone.command import agent
+
+    if not agent(AgentOptions(**options)):
+        raise typer.Exit(FAILED)
+
+
+agent.__signature__ = inspect.signature(AgentOptions)  # type: ignore[attr-defined]
+agent.__annotations__ = AgentOptions.__annotations__
+app.command(help=AgentOptions.__doc__)(agent)
 
 
 @task_app.command("list")

@@ -4,6 +4,7 @@ import pytest
 
 from harness.errors import BadInput
 from harness.sandbox.choose import open_sandbox
+from tests.desk import Desk
 
 
 def opened(name):
@@ -31,3 +32,8 @@ def sandbox():
         return asyncio.run(open_sandbox("bubblewrap"))
     except BadInput:
         return asyncio.run(open_sandbox("docker"))
+
+
+@pytest.fixture
+def desk(sandbox, tmp_path):
+    return Desk(tmp_path, sandbox.backend.name)
