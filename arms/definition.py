@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -14,11 +14,13 @@ from typing import Any
 from pydantic import Field
 
 from arms.agent import bash, compaction
-from arms.agent.client import Client, load_sdk
+from arms.agent.assembly import Blueprint, ToolName, needs_of, start_agent
+from arms.agent.client import load_sdk
 from arms.agent.context import ContextEngine
-from arms.agent.control import LEDGER, Policy, control, load_policy
+from arms.agent.control import Policy, load_policy
 from arms.agent.extension import Extension
-from arms.agent.loop import SYSTEM_PROMPT, Agent
+from arms.agent.ipython import tool as ipython
+from arms.agent.loop import SYSTEM_PROMPT
 from arms.agent.mask import Mask
 from arms.agent.transcript import Transcript
 from arms.hosts.command import open_command
@@ -44,6 +46,7 @@ class Choices(Strict):
     effort: Effort | None = None
     base_url: str | None = None
     price: str | None = None
+    tool: ToolName | None = None
     policy: bool | None = None
     engine: Config | None = None
     keep_results: int | None = Field(None, ge=0)
@@ -84,7 +87,8 @@ class Arm:
     def instructions(self) -> str:
         """A digest of the fixed text that the model is sent. Only a live model shows what a change to it does."""
         engine, host = self.settings.engine, self.settings.host
-        texts = [self._system_prompt, compaction.INSTRUCTION, bash.TOOL.description]
+        tool = ipython.DESCRIPTION if self.settings.tool == "ipython" else bash.TOOL.description
+        texts = [self._system_prompt, compaction.INSTRUCTION, tool]
         texts = [host.model_dump_json()] if host else texts
         texts += [TOOL.description, POLICY * engine.system_policy] if engine else []
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
@@ -95,7 +99,7 @@ class Arm:
 
     @property
     def needs(self) -> Needs:
-        return self.settings.host.needs if self.settings.host else Needs()
+        return self.settings.host.needs if self.settings.host else needs_of(self.settings.tool)
 
     @property
     def finish(self) -> str | None:
@@ -133,16 +137,18 @@ class Arm:
 
     def start(self, surroundings: Surroundings) -> Conversation:
         """The built-in agent."""
-        transcript = Transcript(surroundings.folder / TRANSCRIPT, surroundings.model)
-        extensions: list[Extension] = [bash.Bash(surroundings.shell, self.settings.max_result_characters)]
-        if engine := self._engine(surroundings.folder):
-            extensions.append(ContextEngine(transcript.id, surroundings.folder / "archive", engine))
-        if self.settings.keep_results is not None:
-            extensions.append(Mask(self.settings.keep_results))
-        if self.settings.control:
-            first, last = control(self.settings.control, surroundings.folder / LEDGER, [transcript.id])
-            extensions = [first, *extensions, last]
-        return Agent(Client(surroundings.model), transcript, extensions, self._system_prompt)
+        settings, folder = self.settings, surroundings.folder
+        engine = self._engine(folder)
+
+        def extensions(transcript: Transcript, child: bool) -> Iterator[Extension]:
+            if engine:
+                yield ContextEngine(transcript.id, folder / "archive", engine)
+            if settings.keep_results is not None:
+                yield Mask(settings.keep_results)
+
+        tool, most = settings.tool or "bash", settings.max_result_characters
+        blueprint = Blueprint(self._system_prompt, tool, most, settings.control, extensions)
+        return start_agent(blueprint, surroundings, Transcript(folder / TRANSCRIPT, surroundings.model))
 
 
 def _find(reference: str, base: Path) -> Path:

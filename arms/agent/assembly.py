@@ -1,6 +1,6 @@
 """Puts an agent together: which extensions it has, and in which order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -29,7 +29,7 @@ class Blueprint:
     tool: ToolName = "bash"
     most_characters: int | None = None
     policy: Policy | None = None
-    extensions: Callable[[Transcript, bool], Sequence[Extension]] = lambda transcript, child: ()
+    extensions: Callable[[Transcript, bool], Iterable[Extension]] = lambda transcript, child: ()
     """Makes the optional ones, for the agent and again for each of its children."""
 
 
