@@ -130,7 +130,7 @@ class Arm:
             elif host.driver == "command":
                 yield await stack.enter_async_context(open_command(host, surroundings))
             else:
-                yield await stack.enter_async_context(open_pi(host, surroundings))
+                yield await stack.enter_async_context(open_pi(host, self._engine(surroundings.folder), surroundings))
 
     def _engine(self, folder: Path) -> Config | None:
         return self.settings.engine and with_library(self.settings.engine, self.settings.skills or {}, folder)

@@ -40,6 +40,9 @@ class Driver(ABC):
                 raise
         self._check()
 
+    async def commands(self) -> list[str]:
+        return [command["name"] for command in (await self.rpc.ask("get_commands"))["commands"]]
+
     async def close(self) -> None:
         # A host that is stopped at work would finish that work first.
         await self.rpc.close(0 if self._working else CLOSE_SECONDS)

@@ -5,11 +5,14 @@ import json
 import shlex
 from collections.abc import AsyncIterator, Mapping
 
+from arms.hosts.core import served
 from arms.hosts.drivers import Driver, Pi, PrimeAgent
 from arms.hosts.log import HOST_LOG
 from arms.hosts.settings import Host
 from arms.hosts.tap import tapped
-from arms.protocols import TRANSCRIPT, ModelAccess, Surroundings
+from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
+from prime_context import Config
+from prime_context.host import EXTENSION
 from prime_context.wire.messages import MAX_TOKENS
 from prime_context.wire.records import Json
 from prime_context.wire.session import API_NAMES
@@ -46,7 +49,7 @@ def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
 
 
 @contextlib.asynccontextmanager
-async def open_pi(host: Host, surroundings: Surroundings) -> AsyncIterator[Driver]:
+async def open_pi(host: Host, engine: Config | None, surroundings: Surroundings) -> AsyncIterator[Driver]:
     kind = DRIVERS[host.driver]
     async with contextlib.AsyncExitStack() as stack:
         model = await stack.enter_async_context(tapped(surroundings, PURPOSES | host.purposes))
@@ -55,13 +58,18 @@ async def open_pi(host: Host, surroundings: Surroundings) -> AsyncIterator[Drive
             "settings.json": json.dumps(_settings(model, surroundings.forced_compaction)),
         }
         lines = [f"export {OFFLINE}", "set -- --offline --mode rpc"]
+        if engine:
+            files["extensions/prime-context.ts"] = EXTENSION.read_text("utf-8")
+            lines += [f"export PRIME_CONTEXT_CORE={await stack.enter_async_context(served(engine, surroundings))}"]
         lines += [f"mkdir -p ~/{kind.HOME}/extensions"]
         lines += [f"printf %s {shlex.quote(text)} > ~/{kind.HOME}/{name}" for name, text in files.items()]
         script = "\n".join([*lines, str(host.command)])
         driver = kind(await surroundings.shell.spawn(script), surroundings.folder / HOST_LOG)
         session = None
         try:
-            session = (await driver.rpc.ask("get_state"))["sessionFile"]
+            session = (await driver.rpc.ask("get_state")).get("sessionFile")
+            if engine and "pc" not in await driver.commands():
+                raise ArmError("the host did not load the engine's extension")
             yield driver
         finally:
             await driver.close()
