@@ -142,7 +142,7 @@ class Arm:
 
         def extensions(transcript: Transcript, child: bool) -> Iterator[Extension]:
             if engine:
-                yield ContextEngine(transcript.id, folder / "archive", engine)
+                yield ContextEngine(transcript.id, folder / "archive", engine, parent=transcript.parent)
             if settings.keep_results is not None:
                 yield Mask(settings.keep_results)
 

@@ -3,26 +3,37 @@
 import copy
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from prime_context import recovery
-from prime_context.archive import Archive, Header
+from prime_context import recovery, settings
+from prime_context.advice import Advisor
+from prime_context.archive import Header
 from prime_context.chat_view import write_view
 from prime_context.config import Config
-from prime_context.errors import BadInput
+from prime_context.conversations import ABOUT, OwnArchive, folder_of, read_about, write_about
 from prime_context.prompt import POLICY, TOOL, with_policy
+from prime_context.reach import Reach
+from prime_context.task.family import inherit
+from prime_context.task.timeline import Names
+from prime_context.task.tracker import Tracker
 from prime_context.turn import Ask
 from prime_context.views.projector import Projector
 from prime_context.wire.chat import read_message, write_tool
-from prime_context.wire.records import Json, Message, Tool
+from prime_context.wire.records import Json, Message, Tool, Usage
 
 log = logging.getLogger(__name__)
 
 
 class Engine:
-    """The engine of one conversation. Calls may come from any thread, one at a time."""
+    """The engine of one conversation. Calls may come from any thread, one at a time.
+
+    With no `config` it reads the user's and the project's files; with one it reads none. `parent` is the id of the
+    conversation that this is a fork or a child of. `cwd` and `parent` are remembered from when they were last given.
+    """
 
     def __init__(
         self,
@@ -35,30 +46,64 @@ class Engine:
         ask: Ask | None = None,
         wide_recall: bool = True,
     ) -> None:
-        self.cwd = Path(cwd or ".").resolve()
-        self.parent, self.ask, self.wide_recall = parent, ask, wide_recall
-        self.config = Config.model_validate(config or {})
-        home = home or os.environ.get("PRIME_CONTEXT_HOME") or Path.home() / ".prime/agent/prime-context"
-        header = Header(conversation_id, TOOL, POLICY if self.config.system_policy else "")
-        self._archive = Archive(Path(home).absolute(), header)
-        self._projector = Projector(self._archive, self.config)
-        try:
+        self.home = Path(home).absolute() if home else settings.default_home()
+        about = read_about(folder_of(self.home, conversation_id))
+        self.cwd = Path(cwd or (about.cwd if about else ".")).resolve()
+        self.parent = about.parent if about and parent is None else parent
+        self.ask, self.wide_recall = ask, wide_recall
+        self._explicit = config is not None
+        if config is None:
+            self.settings = settings.load(self.home, self.cwd)
+        else:
+            self.settings = settings.Settings(Config.model_validate(config))
+        self.config = self.settings.config
+        self._open(Header(conversation_id, TOOL, POLICY if self.config.system_policy else ""))
+
+    def _open(self, header: Header) -> None:
+        self.archive = archive = OwnArchive(self.home, header, self.cwd)
+        self._projector = Projector(archive, self.config)
+        self._tracker = Tracker(archive)
+        self._names = Names()
+        self._registered = False
+        with self._failing_open():
             # Read first: an archive that cannot be written still says what was frozen.
-            self._archive.refresh()
-            with self._archive.writing():
-                pass
-        except OSError as error:
-            log.warning("Cannot open the archive %s: %s", self._archive.folder, error)
+            archive.refresh()
+            self._register()
+        self.advisor = Advisor(
+            archive, self.config, self.cwd, self.settings.trusted, lambda: self.ask, explicit=self._explicit
+        )
+
+    def _register(self) -> None:
+        with self.archive.writing():
+            about = read_about(self.archive.folder)
+            if not about or (about.cwd, about.parent) != (str(self.cwd), self.parent):
+                write_about(self.archive.folder, self.archive.header.conversation, self.cwd, self.parent)
+        self._registered = True
 
     @property
     def tool(self) -> Tool:
         """The recovery tool, as it was when the conversation began."""
-        return copy.deepcopy(self._archive.header.tool)
+        return copy.deepcopy(self.archive.header.tool)
 
     @property
     def tools(self) -> list[Json]:
         """The Chat Completions definitions to add to each request."""
         return [write_tool(self.tool)]
+
+    @property
+    def policy(self) -> str:
+        """What `view` adds to the system prompt, as it was when the conversation began."""
+        return self.archive.header.policy
+
+    @property
+    def enabled(self) -> bool:
+        """The latest `/pc mode`, or else the setting."""
+        modes = self.archive.notes["mode"]
+        return bool(modes[-1]["on"]) if modes else self.config.enabled
+
+    @property
+    def reach(self) -> Reach:
+        return Reach(self.archive, self._tracker.timeline, self.home, self.cwd, self.parent, self.wide_recall)
 
     def project(
         self, messages: Sequence[Json], *, purpose: str = "solve", window: int | None = None, branch: str | None = None
@@ -75,21 +120,93 @@ class Engine:
         window: int | None = None,
         branch: str | None = None,
     ) -> list[Message]:
-        """What to send for this history: a record for each, after a new System record if the policy needs one."""
-        return with_policy(self._projector.project(messages, window).messages, self._archive.header.policy)
+        """What to send for this history: a record for each, after a new System record if the policy needs one.
+
+        Only a request to solve moves the task on. `branch` is any name that changes just when the user changes branch.
+        """
+        self._take_in(messages)
+        if self._projector.config.enabled != self.enabled:
+            self._projector.config = self.config.model_copy(update={"enabled": self.enabled})
+        projection = self._projector.project(messages, window)
+        view, tracker = projection.messages, self._tracker
+        if purpose == "solve":
+            with self._failing_open():
+                turn = tracker.advance(
+                    messages, self._names, view, projection.results, window=window, branch=branch, enabled=self.enabled
+                )
+                if self.enabled:
+                    self.advisor.on_turn(turn)
+        elif purpose == "compaction":
+            tracker.summarised = True
+        return with_policy(tracker.additions.apply(view, self._names.keys), self.policy)
+
+    def follow(self, messages: Sequence[Message], *, branch: str | None = None) -> None:
+        """Say where the conversation stands between requests, so that commands act on the branch that the user sees."""
+        self._take_in(messages)
+        # Nothing has been sent, so the next request must not take these messages for sent ones.
+        names, self._names = self._names, Names()
+        with self._failing_open():
+            self._tracker.go_to(names, branch)
 
     def recover(self, arguments: Mapping[str, Any]) -> str:
         """Answer a call of the recovery tool. Raises `RecoveryError` on a bad request."""
-        return recovery.recover(self._archive, arguments, self.config.read_max_bytes)
+        return self.answer(arguments).text
 
     def answer(self, arguments: Mapping[str, Any]) -> recovery.Answer:
         """`recover`, with the images that `inspect` shows again."""
-        return recovery.Answer(self.recover(arguments))
-
-    def command(self, line: str) -> str:
-        """Run what follows `/pc`. Raises `BadInput` on a mistake."""
-        raise BadInput(f"unknown command {line!r}")
+        self._refresh()
+        answer = recovery.recover(self.reach, arguments, self.config.read_max_bytes)
+        self._note("recovery", {"action": arguments["action"]})
+        return answer
 
     def observe(self, call_id: str, path: str | os.PathLike[str]) -> None:
         """Archive the complete output of a call whose result the host cut. Call it before that result's first view."""
+        self._refresh()
         self._projector.observe(call_id, path)
+
+    def add_usage(self, purpose: str, usage: Usage) -> None:
+        """Count a reply towards `status`."""
+        self._refresh()
+        self._note("usage", {"purpose": purpose, **asdict(usage)})
+
+    def command(self, line: str) -> str:
+        """Run what follows `/pc`. Raises `BadInput` on a mistake."""
+        from prime_context.commands import run
+
+        self._refresh()
+        return run(self, line)
+
+    def close(self) -> None:
+        """Wait for what runs in the background. `ask` must work until this returns."""
+        self.advisor.close()
+
+    def _take_in(self, messages: Sequence[Message]) -> None:
+        self._refresh()
+        self._names.read(messages)
+        if self.parent is not None:
+            with self._failing_open():
+                inherit(self.archive, self._tracker.timeline, self.home, self.parent, messages, self._names)
+
+    def _refresh(self) -> None:
+        """Take in what other processes did, such as a command from a shell."""
+        with suppress(OSError):
+            try:
+                (self.archive.folder / ABOUT).stat()
+            except FileNotFoundError:
+                # The archive was cleaned up, and with it everything that a view could point to.
+                if self._registered:
+                    self._open(self.archive.header)
+                else:
+                    self._register()
+            self.archive.refresh()
+
+    def _note(self, kind: str, data: Json) -> None:
+        with self._failing_open(), self.archive.writing():
+            self.archive.note(kind, data)
+
+    @contextmanager
+    def _failing_open(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            log.warning("Cannot write to the archive %s: %s", self.archive.folder, error)

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from prime_context.archive import Archive, Observation
-from prime_context.output import Output, encode
+from prime_context.errors import BadInput
+from prime_context.output import Output, character_start, encode
+from prime_context.reach import Found, Reach
+from prime_context.task.anchor import describe
+from prime_context.task.edits import edit
 from prime_context.wire.records import Image
 
 FIRST_LINE = 160
@@ -19,9 +22,10 @@ PAGE = 8192
 LABEL = 120
 """Bytes set aside for what is said around a matching line."""
 SNIPPET = 400
+MOST_IMAGES = 4
 
 
-class RecoveryError(ValueError):
+class RecoveryError(BadInput):
     """A request that cannot be answered. The message is written for the model."""
 
 
@@ -34,35 +38,49 @@ class Answer:
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", alias_generator=to_camel)
 
-    action: Literal["list", "read", "search"]
+    action: Literal["list", "read", "search", "inspect", "recall", "status", "update"]
     id: str = ""
     query: Any = ""
     """Checked by hand, since pydantic refuses a string with a lone surrogate."""
     start_line: int = Field(default=1, ge=1)
     end_line: int | None = Field(default=None, ge=1)
     offset: int = Field(default=0, ge=0, lt=2**62)
-    """What to skip: bytes from the start of `start_line`, matches, or ids."""
+    """What to skip: bytes from the start of `start_line` or of the status, matches, ids or images."""
 
 
-def recover(archive: Archive, arguments: Mapping[str, Any], limit: int) -> str:
-    """Answer one call in at most `limit` bytes."""
+def recover(reach: Reach, arguments: Mapping[str, Any], limit: int) -> Answer:
+    """Answer one call in at most `limit` bytes of text."""
     request = _parse(arguments)
     room = limit - FIRST_LINE
     page = min(room, PAGE)
     try:
-        archive.refresh()
-        newest_first = [archive.observations[number] for number in sorted(archive.observations, reverse=True)]
+        reach.archive.refresh()
+        if request.action in ("list", "search") and request.id in ("parent", "project"):
+            raise BadInput(f"The {request.id} cannot be listed or searched. Use recall with a query and this id.")
         match request.action:
             case "read":
-                return _read(archive.output(_named(newest_first, request.id)), request, room)
+                return Answer(_read(reach.named(request.id).output, request, room))
             case "search":
-                # One deleted file must not stop a search of the others.
-                present = (o for o in newest_first if archive.output(o).path.exists())
-                scope = [_named(newest_first, request.id)] if request.id else present
-                return _page("matching lines", _matches(archive, scope, request, page), request.offset, page)
+                scope = [reach.named(request.id)] if request.id not in ("", "all") else reach.outputs("conversation")
+                rows = _matches(scope, _query(request), page)
+                return Answer(_page("matching lines", islice(rows, request.offset, None), request.offset, page))
             case "list":
-                rows = (f"{o.id} bytes={o.size} lines={o.lines} {o.call}" for o in newest_first[request.offset :])
-                return _page("outputs", rows, request.offset, page)
+                found = reach.outputs("task" if request.id == "task" else "conversation")
+                rows = (_listed(output) for output in islice(found, request.offset, None))
+                return Answer(_page("outputs", rows, request.offset, page))
+            case "inspect":
+                return _inspect(reach.named(request.id), request.offset, page)
+            case "recall":
+                return Answer(_recall(reach, request, page))
+            case "status":
+                return Answer(
+                    _text_page("Task notes", describe(reach.timeline.catch_up().snapshot), request.offset, page)
+                )
+            case "update":
+                verb, _, rest = str(request.query).strip().partition(" ")
+                return Answer(edit(reach, verb, rest or request.id, by_user=False))
+    except BadInput as error:
+        raise RecoveryError(str(error)) from error
     except (OSError, UnicodeDecodeError) as error:
         raise RecoveryError(f"The archive cannot be read: {error}") from error
 
@@ -78,12 +96,44 @@ def _parse(arguments: Mapping[str, Any]) -> Request:
         raise RecoveryError("; ".join(faults)) from error
 
 
-def _named(observations: list[Observation], name: str) -> Observation:
-    for observation in observations:
-        if observation.id == name:
-            return observation
-    fault = f"There is no output {name[:40]!r}" if name else "read needs an id"
-    raise RecoveryError(f"{fault}. The action list shows the ids.")
+def _listed(found: Found) -> str:
+    observation = found.observation
+    images = f" images={len(observation.images)}" if observation.images else ""
+    return f"{found.name} bytes={observation.size} lines={observation.lines}{images} {observation.call}"
+
+
+def _inspect(found: Found, offset: int, room: int) -> Answer:
+    observation = found.observation
+    rows = [
+        f"call: {observation.call}",
+        f"bytes: {observation.size}, lines: {observation.lines}, shown as: {observation.view_kind}",
+        f"intent: {observation.intent}, workspace revision: {observation.revision}",
+        *["failed"] * observation.failed,
+        *(f"resource: {name}" for name in observation.resources),
+        *(f"diagnostic: {line}" for line in observation.diagnostics),
+    ]
+    total = len(observation.images)
+    if offset and offset >= total:
+        raise RecoveryError(f"{found.name} has only {total} images.")
+    images = found.archive.images(observation)[offset : offset + MOST_IMAGES]
+    last = offset + len(images)
+    shown = f", images {offset + 1}-{last} of {total}" if images else ""
+    more = f"; continue with offset={last}" if last < total else ""
+    text = _fit(encode("\n".join(rows)), 0, room)
+    return Answer(f"[{found.name}{shown}{more}]\n{text}", images)
+
+
+def _recall(reach: Reach, request: Request, room: int) -> str:
+    """With no scope given, the nearest that has a match. Other conversations of the project must be asked for."""
+    query = _query(request)
+    scopes = [request.id] if request.id else ["task", "conversation", *["parent"] * reach.has_parent]
+    for scope in scopes:
+        said = (f"user: {_fit(encode(text), 0, room - LABEL)}" for text in reach.words(scope) if query in text)
+        rows = chain(said, _matches(reach.outputs(scope), query, room))
+        if (first := next(rows, None)) is not None:
+            page = islice(chain([first], rows), request.offset, None)
+            return _page(f"matching lines in the {scope}", page, request.offset, room)
+    return f"[No matching lines in the {' or the '.join(scopes)}]"
 
 
 def _read(output: Output, request: Request, room: int) -> str:
@@ -113,13 +163,18 @@ def _read(output: Output, request: Request, room: int) -> str:
     return f"[{request.id} L{first}-{last} of {output.lines}{skipped}{more}]\n{output.decode(data)}"
 
 
-def _matches(archive: Archive, scope: Iterable[Observation], request: Request, room: int) -> Iterator[str]:
+def _query(request: Request) -> str:
     if not isinstance(request.query, str) or not request.query or "\n" in request.query:
-        raise RecoveryError("search needs a query: text within one line.")
-    needle = encode(request.query)
-    found = ((observation, *match) for observation in scope for match in archive.output(observation).find(needle))
-    for observation, line, position in islice(found, request.offset, None):
-        yield f"{observation.id} L{line}{_matching_line(archive.output(observation), line, position, room - LABEL)}"
+        raise RecoveryError(f"{request.action} needs a query: text within one line.")
+    return request.query
+
+
+def _matches(scope: Iterable[Found], query: str, room: int) -> Iterator[str]:
+    for found in scope:
+        # One deleted file must not stop a search of the others.
+        if (output := found.output).path.exists():
+            for line, position in output.find(encode(query)):
+                yield f"{found.name} L{line}{_matching_line(output, line, position, room - LABEL)}"
 
 
 def _matching_line(output: Output, number: int, position: int, room: int) -> str:
@@ -133,6 +188,18 @@ def _matching_line(output: Output, number: int, position: int, room: int) -> str
     start = output.align(position - min(len(before), size // 8))
     snippet = output.fit(output.read(start, size + 4).partition(b"\n")[0], size)
     return f", part of a long line, at offset={start - output.line_start(number)}: {output.decode(snippet)}"
+
+
+def _fit(data: bytes, start: int, room: int) -> str:
+    return data[character_start(data, start) : character_start(data, start + room)].decode("utf-8", "surrogatepass")
+
+
+def _text_page(title: str, text: str, offset: int, room: int) -> str:
+    data = encode(text)
+    start = character_start(data, offset)
+    page = _fit(data, start, room)
+    end = start + len(encode(page))
+    return f"[{title}{f'; continue with offset={end}' if end < len(data) else ''}]\n{page}"
 
 
 def _page(noun: str, rows: Iterable[str], offset: int, room: int) -> str:

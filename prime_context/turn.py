@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from prime_context.additions import Additions
 from prime_context.views.projector import Seen
-from prime_context.wire.records import Assistant, Message
+from prime_context.wire.records import Assistant, Message, System
 
 Ask = Callable[[str, str, str, int, str | None], str]
 """`ask(purpose, system, prompt, max_tokens, model)`: a blocking model call without tools, which the front meters."""
@@ -24,9 +24,9 @@ class Turn:
     additions: Additions
 
     def append(self, index: int, kind: str, text: str) -> bool:
-        """Add text to a message for good, unless it has been sent or is the model's. `status` counts by `kind`."""
+        """Add text for good to a user message or result that has not been sent. `status` counts by `kind`."""
         index = range(len(self.messages))[index]
-        if index < self.unsent or isinstance(self.messages[index], Assistant):
+        if index < self.unsent or isinstance(self.messages[index], Assistant | System):
             return False
-        self.additions.add(self.keys[index], kind, text)
+        self.additions.append(self.keys[index], kind, text)
         return True

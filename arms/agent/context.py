@@ -1,33 +1,97 @@
 """prime_context as an extension of the built-in agent."""
 
 import asyncio
-from collections.abc import Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from arms.agent.extension import AgentTool, Extension, Output, Purpose, ToolError
-from prime_context import Config, Engine, RecoveryError
-from prime_context.wire.records import Json, Message, ToolCall
+from arms.agent.extension import AgentTool, Command, CommandError, Extension, Output, Purpose, ToolError
+from arms.agent.session import Session
+from prime_context import BadInput, Config, Engine, RecoveryError
+from prime_context.wire.records import Json, Message, Reply, ToolCall, Usage
+
+T = TypeVar("T")
+
+ASK_SECONDS = 60
 
 
 class ContextEngine(Extension):
     """The engine works in a thread, so that its time is charged to its own attempt alone."""
 
-    def __init__(self, conversation_id: str, home: Path, config: Config) -> None:
-        self._engine = Engine(conversation_id, home=home, config=config)
+    def __init__(
+        self,
+        conversation_id: str,
+        home: Path | None,
+        config: Config | None,
+        *,
+        cwd: Path | None = None,
+        parent: str | None = None,
+    ) -> None:
+        self._engine = Engine(conversation_id, home, config, cwd=cwd, parent=parent, ask=self._ask)
+        # A cancelled run leaves its thread at work, so the lock is the thread's.
+        self._lock = threading.Lock()
+        self._usage: deque[tuple[str, Usage]] = deque()
+
+    def attach(self, session: Session) -> None:
+        super().attach(session)
+        self._loop = asyncio.get_running_loop()
 
     def tools(self) -> Sequence[AgentTool]:
         return [AgentTool(self._engine.tool, self._recover)]
 
+    def commands(self) -> Mapping[str, Command]:
+        return {"/pc": self._command}
+
     async def tool_result(self, call: ToolCall, output: Output) -> Output:
-        if output.complete:
-            await asyncio.to_thread(self._engine.observe, call.id, output.complete)
+        if complete := output.complete:
+            await self._call(lambda: self._engine.observe(call.id, complete))
         return output
 
     async def context(self, messages: list[Message], purpose: Purpose) -> list[Message]:
-        return await asyncio.to_thread(self._engine.view, messages)
+        window, branch = self.session.client.window, self.session.transcript.branch
+        return await self._call(lambda: self._engine.view(messages, purpose=purpose, window=window, branch=branch))
+
+    async def replied(self, reply: Reply, purpose: str) -> None:
+        if reply.usage:
+            self._usage.append((purpose, reply.usage))
+        # The reply may be to the engine's own question, which it is still waiting for.
+        if not self._lock.locked():
+            await self._call(lambda: None)
+
+    async def moved(self) -> None:
+        history, branch = self.session.transcript.history, self.session.transcript.branch
+        await self._call(lambda: self._engine.follow(history, branch=branch))
+
+    async def close(self) -> None:
+        await self._call(self._engine.close)
+
+    async def _call(self, work: Callable[[], T]) -> T:
+        def alone() -> T:
+            with self._lock:
+                result = work()
+                while self._usage:
+                    self._engine.add_usage(*self._usage.popleft())
+                return result
+
+        return await asyncio.to_thread(alone)
+
+    def _ask(self, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None) -> str:
+        asking = asyncio.wait_for(self.session.ask(purpose, system, prompt, max_tokens, model), ASK_SECONDS)
+        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
 
     async def _recover(self, arguments: Json) -> Output:
         try:
-            return Output(await asyncio.to_thread(self._engine.recover, arguments))
+            answer = await self._call(lambda: self._engine.answer(arguments))
         except RecoveryError as error:
             raise ToolError(str(error)) from error
+        return Output(answer.text, images=answer.images)
+
+    async def _command(self, line: str) -> str:
+        # A resumed or forked conversation may stand elsewhere than its last request did.
+        await self.moved()
+        try:
+            return await self._call(lambda: self._engine.command(line))
+        except BadInput as error:
+            raise CommandError(str(error)) from error

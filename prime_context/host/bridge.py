@@ -98,7 +98,7 @@ class Bridge:
             )
             offer |= {
                 "tool": asdict(self._engine.tool),
-                "policy": self._engine._archive.header.policy,
+                "policy": self._engine.policy,
                 "spillLimit": SPILL_LIMIT,
             }
         if confined.commitments if confined else commitments:

@@ -148,7 +148,8 @@ def test_an_archive_that_is_newer_or_damaged_is_left_alone_and_logged(host, capl
     host.observe("cut", b"complete")
     assert host.run(log(500)) == log(500)
     assert journal.read_text() == first_line
-    assert [record.levelname for record in caplog.records] == ["WARNING"] * 3
+    assert {record.levelname for record in caplog.records} == {"WARNING"}
+    assert str(journal) in host.engine.command("doctor")
 
 
 FORMAT_1 = """\

@@ -81,7 +81,7 @@ def test_a_deleted_file_is_an_error_only_for_its_own_id(host):
     [
         ([], "JSON object"),
         ({}, "action"),
-        ({"action": "erase"}, "'list', 'read' or 'search'"),
+        ({"action": "erase"}, "'list', 'read', 'search'"),
         ({"action": "read"}, "needs an id"),
         ({"action": "read", "id": "../obs_1"}, "no output"),
         ({"action": "read", "id": "obs_1", "start": 1}, "start"),

@@ -1,0 +1,114 @@
+"""What `status` and `doctor` say."""
+
+import tempfile
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from prime_context.additions import Additions
+from prime_context.advice import Advisor
+from prime_context.archive import Archive, ViewKind
+from prime_context.conversations import descendants, faults_on_record, read_archive
+from prime_context.output import encode
+from prime_context.settings import Settings
+from prime_context.wire.records import Json
+
+if TYPE_CHECKING:
+    from prime_context.engine import Engine
+
+BUCKETS = ("input", "cache_read", "cache_write", "output")
+ADDITIONS = {
+    "anchor": "anchors",
+    "goal": "goals folded",
+    "skill": "skills",
+    "distillation": "distillations",
+    "hint": "hints",
+}
+ACTIONS = ("list", "read", "search", "inspect", "recall", "status", "update")
+
+
+def amount(size: int) -> str:
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
+
+
+def status(engine: "Engine") -> str:
+    """A mechanism that never fired is shown with its 0."""
+    archive = engine.archive
+    observations = archive.observations.values()
+    views = Counter(observation.view_kind for observation in observations)
+    shown = sum(o.size if o.view is None else len(encode(o.view)) for o in observations)
+    rebuilt = Counter(
+        fact.get("rebuilt") for node in engine.reach.timeline.catch_up().nodes.values() for fact in node.facts
+    )
+    added = Additions(archive).counts()
+    recoveries = Counter(note["action"] for note in archive.notes["recovery"])
+    rows = {
+        "Conversation": archive.header.conversation,
+        "Archive": str(archive.folder),
+        "Mode": "on" if engine.enabled else "off",
+        "Outputs": f"{len(observations)}, {amount(sum(o.size for o in observations))}, shown in {amount(shown)}",
+        "Views": _counts(
+            {kind: views[kind] for kind in get_args(ViewKind)}
+            | {"images left out": sum(len(o.images) for o in observations if o.image_note)}
+        ),
+        "Rebuilds": _counts({"compactions": rebuilt["compaction"], "changes of branch": rebuilt["branch"]}),
+        "Added": _counts({name: added[kind] for kind, name in ADDITIONS.items()}),
+        "Recovery": _counts({action: recoveries[action] for action in ACTIONS}),
+        "Advice": _counts(engine.advisor.counts()),
+    }
+    for note in archive.notes["inherited"][:1]:
+        imported = f", with {note['observations']} of the outputs and their counts" if note["as"] == "fork" else ""
+        rows["Parent"] = f"{engine.parent}{imported}"
+    rows["Usage"] = _usage([archive])
+    family = []
+    for relative in descendants(engine.home, archive.header.conversation):
+        with suppress(OSError):
+            family.append(read_archive(engine.home, relative.id))
+    if family:
+        rows["Children, forks"] = f"{len(family)}; {_usage(family)}"
+        rows["In all"] = _usage([archive, *family])
+    return "\n".join(f"{name + ':':<17}{value}" for name, value in rows.items())
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items())
+
+
+def _usage(archives: list[Archive]) -> str:
+    if not (notes := [note for archive in archives for note in archive.notes["usage"]]):
+        return "none reported"
+    tokens = {bucket.replace("_", " "): sum(note[bucket] for note in notes) for bucket in BUCKETS}
+    return f"calls {len(notes)} ({_counts(Counter(note['purpose'] for note in notes))}); tokens: {_counts(tokens)}"
+
+
+def doctor(home: Path, cwd: Path, settings: Settings, advisor: Advisor, own_fault: Json | None = None) -> str:
+    """Faults come from this process, and from what any process in this project could put on record."""
+    faults = {fault["conversation"]: fault for fault in faults_on_record(home) if fault["cwd"] == str(cwd)}
+    if own_fault and own_fault["count"]:
+        faults[own_fault["conversation"]] = own_fault
+    problems = [*settings.problems, *advisor.problems(), *_unwritable(home / "sessions")]
+    problems += [
+        f"the archive of {name} could not be used, so results went through whole"
+        f" (faults: {fault['count']}, the last at {fault['time']}): {fault['error']}"
+        for name, fault in faults.items()
+    ]
+    return "\n".join(
+        [
+            f"Archives: {home / 'sessions'}",
+            f"Project:  {cwd} ({'trusted' if settings.trusted else 'not trusted'})",
+            f"Settings: {', '.join(map(str, settings.files)) or 'no file read'}",
+            *(f"  {key} = {value}" for key, value in settings.config.model_dump().items()),
+            *([f"Problem: {problem}" for problem in problems] or ["No problems."]),
+        ]
+    )
+
+
+def _unwritable(folder: Path) -> list[str]:
+    """Tried now, since a home that cannot be written holds no record of its faults."""
+    try:
+        with tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())) as file:
+            file.write(b"probe")
+    except OSError as error:
+        return [f"nothing can be archived in {folder}, so results go through whole: {error.strerror}"]
+    return []

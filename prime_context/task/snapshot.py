@@ -1,0 +1,163 @@
+"""The facts of a task on one branch. It is bounded, and infers neither completion nor a plan."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from prime_context.wire.records import Json
+
+CONSTRAINT_CHARACTERS = 4000
+MOST_CHECKS = 2
+MOST_FILES = 12
+
+
+class Entry(NamedTuple):
+    id: str
+    text: str
+    firm: bool = True
+
+
+class Check(NamedTuple):
+    """A validation, or another call that failed."""
+
+    id: str
+    call: str
+    failed: bool
+    diagnostics: list[str]
+    revision: int
+
+
+class Line(NamedTuple):
+    section: str
+    id: str
+    text: str
+    proof: str
+    """What a request must show to make the line needless: words, or the id of a result."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.section} {self.id} {self.text}"
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    parent_objective: str = ""
+    objective: str = ""
+    goal: str = ""
+    request: str = ""
+    focus: str = ""
+    constraints: tuple[Entry, ...] = ()
+    crowded_out: bool = False
+    items: tuple[Entry, ...] = ()
+    pins: tuple[Entry, ...] = ()
+    checks: tuple[Check, ...] = ()
+    files: tuple[str, ...] = ()
+    revision: int = 0
+    constraints_made: int = 0
+    items_made: int = 0
+
+    anchored: bool = False
+    """Whether the history has been rebuilt, so that the model may lack some of this."""
+    told: frozenset[str] = frozenset()
+    """The keys of the lines that the history shows, in an anchor or otherwise."""
+    withdrawn: tuple[Line, ...] = ()
+    """Lines that the history shows, but that no longer hold."""
+
+    def after(self, facts: Iterable[Json]) -> "Snapshot":
+        for fact in facts:
+            self = self._after(fact)
+        return self
+
+    def _after(self, fact: Json) -> "Snapshot":
+        match fact:
+            case {"set": dict(values)}:
+                return replace(self, **values)
+            case {"said": str(text)}:
+                # A greeting is not the objective.
+                return replace(self, request=text) if len(self.objective) > 12 else replace(self, objective=text)
+            case {"constraint": str(text), "firm": bool(firm)}:
+                return self._with_constraint(text, firm)
+            case {"check": list(values)}:
+                check = Check(*values)
+                others = (other for other in self.checks if other.call != check.call)
+                return replace(self, checks=(*others, check)[-MOST_CHECKS:])
+            case {"files": list(paths)}:
+                return replace(self, files=(*(path for path in self.files if path not in paths), *paths)[-MOST_FILES:])
+            case {"add": str(text)}:
+                number = self.items_made + 1
+                return replace(self, items=(*self.items, Entry(f"t{number}", text)), items_made=number)
+            case {"pin": str(name), "call": str(call)}:
+                return replace(self, pins=(*_without(self.pins, name), Entry(name, call)))
+            case {"drop": str(name)}:
+                return self._dropping(name)
+            case {"rebuilt": "compaction"}:
+                return replace(self, anchored=True, told=frozenset(), withdrawn=())
+            case {"rebuilt": _}:
+                return replace(self, anchored=True)
+            case {"told": list(keys)}:
+                return replace(self, told=self.told.union(keys) & {line.key for line in self.lines()}, withdrawn=())
+        return self
+
+    def _with_constraint(self, text: str, firm: bool) -> "Snapshot":
+        if self.constraints and self.constraints[-1].text == text:
+            return self
+        number = self.constraints_made + 1
+        # One that is said again moves to the end, since a later constraint overrides an earlier one.
+        again = next((entry for entry in self.constraints if entry.text == text), None)
+        kept = [*(entry for entry in self.constraints if entry != again), again or Entry(f"c{number}", text, firm)]
+        crowded_out = self.crowded_out
+        while sum(len(entry.text) for entry in kept) > CONSTRAINT_CHARACTERS:
+            # The ground rules come first and the current ones last, so the middle gives way; mild ones before firm.
+            weakest = [entry for entry in kept if not entry.firm] or kept
+            kept.remove(weakest[len(weakest) // 2])
+            crowded_out = True
+        return replace(self, constraints=tuple(kept), constraints_made=number - bool(again), crowded_out=crowded_out)
+
+    def _dropping(self, name: str) -> "Snapshot":
+        left = replace(
+            self,
+            focus="" if name == "focus" else self.focus,
+            constraints=_without(self.constraints, name),
+            items=_without(self.items, name),
+            pins=_without(self.pins, name),
+        )
+        remaining = set(left.lines())
+        gone = (line for line in self.lines() if line not in remaining and line.key in self.told)
+        return replace(left, withdrawn=(*self.withdrawn, *gone))
+
+    def for_child(self) -> list[Json]:
+        """The facts that a child starts with. Its own first message is its objective."""
+        return [
+            {"set": {"parent_objective": self.goal or self.objective}},
+            *({"constraint": entry.text, "firm": entry.firm} for entry in self.constraints),
+            *({"pin": f"parent/{pin.id}", "call": pin.text} for pin in self.pins if "/" not in pin.id),
+            {"rebuilt": "child"},
+        ]
+
+    def lines(self) -> Iterator[Line]:
+        for section, text in (
+            ("Parent's objective", self.parent_objective),
+            ("Objective", self.objective),
+            ("Goal", self.goal),
+            ("Latest request", self.request),
+        ):
+            if text:
+                yield Line(section, "", text, text.removesuffix("…"))
+        yield from (Line("Constraints", e.id, e.text, e.text.removesuffix("…")) for e in self.constraints)
+        if self.focus:
+            yield Line("Focus", "", self.focus, self.focus)
+        yield from (Line("Open items", item.id, item.text, item.text) for item in self.items)
+        yield from (Line("Pinned", pin.id, pin.text, f"{pin.id} {pin.text}") for pin in self.pins)
+        for check in self.checks:
+            # The absence of a failure is all that is known, so nothing is said to have passed.
+            outcome = "failed" if check.failed else "showed failures" if check.diagnostics else "showed no failure"
+            quoted = "".join(f"\n  output: {line}" for line in check.diagnostics)
+            yield Line("Latest checks", check.id, f"{outcome}: {check.call}{quoted}", check.id)
+        for check in self.checks:
+            if check.revision < self.revision:
+                yield Line("Stale, as files changed since", "", check.id, check.id)
+        yield from (Line("Changed files", "", path, path) for path in self.files)
+
+
+def _without(entries: tuple[Entry, ...], name: str) -> tuple[Entry, ...]:
+    return tuple(entry for entry in entries if entry.id != name)
