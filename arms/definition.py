@@ -16,6 +16,7 @@ from pydantic import Field
 from arms.agent import bash, compaction
 from arms.agent.assembly import Blueprint, ToolName, needs_of, start_agent
 from arms.agent.client import load_sdk
+from arms.agent.commitments import Commitments
 from arms.agent.context import ContextEngine
 from arms.agent.control import Policy, load_policy
 from arms.agent.extension import Extension
@@ -24,6 +25,7 @@ from arms.agent.loop import SYSTEM_PROMPT
 from arms.agent.mask import Mask
 from arms.agent.transcript import Transcript
 from arms.hosts.command import open_command
+from arms.hosts.core import Core
 from arms.hosts.pi import open_pi
 from arms.hosts.proxy import behind
 from arms.hosts.settings import Host, Proxy, check_host, own_host
@@ -31,12 +33,13 @@ from arms.library import read_library, with_library
 from arms.protocols import TRANSCRIPT, Conversation, Effort, Needs, Surroundings
 from arms.toml_file import FileError, Strict, read_text, read_toml, suggestion, validate
 from prime_context import Config
+from prime_context.commitments import observer
 from prime_context.prompt import POLICY, TOOL
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent
 FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "host", "proxy"}
-FOR_THE_EXTENSION = {"engine", "skills"}
+FOR_THE_EXTENSION = {"engine", "skills", "commitments"}
 
 
 class Choices(Strict):
@@ -49,8 +52,9 @@ class Choices(Strict):
     tool: ToolName | None = None
     policy: bool | None = None
     engine: Config | None = None
-    keep_results: int | None = Field(None, ge=0)
-    max_result_characters: int | None = Field(None, ge=500, le=bash.MOST_CHARACTERS)
+    commitments: bool | None = None
+    keep_results: int | None = Field(default=None, ge=0)
+    max_result_characters: int | None = Field(default=None, ge=500, le=bash.MOST_CHARACTERS)
     host: Host | None = None
     proxy: Proxy | None = None
 
@@ -91,6 +95,7 @@ class Arm:
         texts = [self._system_prompt, compaction.INSTRUCTION, tool]
         texts = [host.model_dump_json()] if host else texts
         texts += [TOOL.description, POLICY * engine.system_policy] if engine else []
+        texts += [observer.SYSTEM] if self.settings.commitments else []
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
 
     @property
@@ -130,7 +135,8 @@ class Arm:
             elif host.driver == "command":
                 yield await stack.enter_async_context(open_command(host, surroundings))
             else:
-                yield await stack.enter_async_context(open_pi(host, self._engine(surroundings.folder), surroundings))
+                core = Core(self._engine(surroundings.folder), bool(self.settings.commitments))
+                yield await stack.enter_async_context(open_pi(host, core, surroundings))
 
     def _engine(self, folder: Path) -> Config | None:
         return self.settings.engine and with_library(self.settings.engine, self.settings.skills or {}, folder)
@@ -143,6 +149,8 @@ class Arm:
         def extensions(transcript: Transcript, child: bool) -> Iterator[Extension]:
             if engine:
                 yield ContextEngine(transcript.id, folder / "archive", engine, parent=transcript.parent)
+            if settings.commitments and not child:
+                yield Commitments()
             if settings.keep_results is not None:
                 yield Mask(settings.keep_results)
 

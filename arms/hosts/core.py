@@ -3,16 +3,23 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
 from arms.protocols import PURPOSE_HEADER, Surroundings
 from prime_context import Config
 from prime_context.host.bridge import LINE_LIMIT, Confined, serve
 
 
+@dataclass(frozen=True)
+class Core:
+    engine: Config | None
+    commitments: bool
+
+
 @contextlib.asynccontextmanager
-async def served(config: Config, surroundings: Surroundings) -> AsyncIterator[str]:
+async def served(core: Core, surroundings: Surroundings) -> AsyncIterator[str]:
     """Its address in the container. Each session of the host, a child's too, makes a connection of its own."""
-    confined = Confined(surroundings.folder.absolute() / "archive", config, purpose_header=PURPOSE_HEADER)
+    confined = Confined(surroundings.folder.absolute() / "archive", core.engine, core.commitments, PURPOSE_HEADER)
     sessions: list[asyncio.Task[None]] = []
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -5,13 +5,12 @@ import json
 import shlex
 from collections.abc import AsyncIterator, Mapping
 
-from arms.hosts.core import served
+from arms.hosts.core import Core, served
 from arms.hosts.drivers import Driver, Pi, PrimeAgent
 from arms.hosts.log import HOST_LOG
 from arms.hosts.settings import Host
 from arms.hosts.tap import tapped
 from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
-from prime_context import Config
 from prime_context.host import EXTENSION
 from prime_context.wire.messages import MAX_TOKENS
 from prime_context.wire.records import Json
@@ -49,8 +48,8 @@ def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
 
 
 @contextlib.asynccontextmanager
-async def open_pi(host: Host, engine: Config | None, surroundings: Surroundings) -> AsyncIterator[Driver]:
-    kind = DRIVERS[host.driver]
+async def open_pi(host: Host, core: Core, surroundings: Surroundings) -> AsyncIterator[Driver]:
+    kind, extended = DRIVERS[host.driver], core.engine or core.commitments
     async with contextlib.AsyncExitStack() as stack:
         model = await stack.enter_async_context(tapped(surroundings, PURPOSES | host.purposes))
         files = {
@@ -58,9 +57,9 @@ async def open_pi(host: Host, engine: Config | None, surroundings: Surroundings)
             "settings.json": json.dumps(_settings(model, surroundings.forced_compaction)),
         }
         lines = [f"export {OFFLINE}", "set -- --offline --mode rpc"]
-        if engine:
+        if extended:
             files["extensions/prime-context.ts"] = EXTENSION.read_text("utf-8")
-            lines += [f"export PRIME_CONTEXT_CORE={await stack.enter_async_context(served(engine, surroundings))}"]
+            lines += [f"export PRIME_CONTEXT_CORE={await stack.enter_async_context(served(core, surroundings))}"]
         lines += [f"mkdir -p ~/{kind.HOME}/extensions"]
         lines += [f"printf %s {shlex.quote(text)} > ~/{kind.HOME}/{name}" for name, text in files.items()]
         script = "\n".join([*lines, str(host.command)])
@@ -68,7 +67,7 @@ async def open_pi(host: Host, engine: Config | None, surroundings: Surroundings)
         session = None
         try:
             session = (await driver.rpc.ask("get_state")).get("sessionFile")
-            if engine and "pc" not in await driver.commands():
+            if extended and "pc" not in await driver.commands():
                 raise ArmError("the host did not load the engine's extension")
             yield driver
         finally:

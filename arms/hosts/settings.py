@@ -53,7 +53,7 @@ class Proxy(Strict):
     """A program that runs on this machine, between an agent and the gateway."""
 
     command: Text
-    here: str = Field("", exclude=True)
+    here: str = Field(default="", exclude=True)
     """The folder of the file that gave the command."""
 
 

@@ -39,7 +39,7 @@ class _Tap:
         except MALFORMED as error:
             return web.json_response(write_error("invalid_request_error", f"unreadable request: {error}"), status=400)
         headers = {name.lower(): value for name, value in http.headers.items() if name.lower() not in HOP}
-        purpose = headers.setdefault(PURPOSE_HEADER, self._purpose(request))
+        purpose = headers.setdefault(PURPOSE_HEADER, purpose_of(request, self.purposes))
         try:
             async with self.session.post(
                 f"{self.upstream}/v1{api.PATH}", params=http.query, data=raw, headers=headers, allow_redirects=False
@@ -54,11 +54,12 @@ class _Tap:
         kept = {name: value for name, value in answer.headers.items() if name.lower() not in HOP}
         return web.Response(status=answer.status, body=body, headers=kept)
 
-    def _purpose(self, request: Request) -> str:
-        """A phrase counts only where a host writes its instructions, and not in what a tool printed."""
-        last = [message for message in request.messages[-1:] if isinstance(message, User)]
-        texts = [message.text for message in (*(m for m in request.messages if isinstance(m, System)), *last)]
-        return next((name for name, phrase in self.purposes.items() if any(phrase in t for t in texts)), "solve")
+
+def purpose_of(request: Request, phrases: Mapping[str, str]) -> str:
+    """A phrase counts only where a host writes its instructions, and not in what a tool printed."""
+    last = [message.text for message in request.messages[-1:] if isinstance(message, User)]
+    texts = [message.text for message in request.messages if isinstance(message, System)] + last
+    return next((name for name, phrase in phrases.items() if any(phrase in text for text in texts)), "solve")
 
 
 @contextlib.asynccontextmanager

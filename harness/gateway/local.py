@@ -10,6 +10,9 @@ from functools import partial
 
 from aiohttp import web
 
+from arms.agent.compaction import INSTRUCTION
+from arms.hosts.pi import PURPOSES
+from arms.hosts.tap import purpose_of
 from arms.protocols import PURPOSE_HEADER
 from harness.gateway.models import Upstream
 from harness.gateway.serving import credential, refuse, serve
@@ -22,6 +25,7 @@ from prime_context.wire.sse import write_events
 SCRIPT_FAILED = "script_failed"
 NO_ADVICE = {"observer": '{"requests": []}'}
 """How a side call is told that there is nothing to say, where `NONE` will not do."""
+SUMMARY_PHRASES = (INSTRUCTION, PURPOSES["compaction"])
 
 
 class ScriptFailed(Exception):
@@ -46,10 +50,20 @@ class Player(ABC):
         """The attempt's conversation is over."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Seat:
     player: Player
     cache: SimulatedCache = field(default_factory=SimulatedCache)
+    has_tools: bool = False
+
+    def purpose(self, request: Request, stated: str) -> str:
+        """Another's proxy may drop the header, and it or another's agent may make side calls that have none."""
+        self.has_tools |= bool(request.tools)
+        if stated != "solve":
+            return stated
+        if any(purpose_of(request, {"compaction": phrase}) != "solve" for phrase in SUMMARY_PHRASES):
+            return "compaction"
+        return "auxiliary" if self.has_tools and not request.tools else "solve"
 
 
 class LocalProvider:
@@ -83,7 +97,7 @@ class LocalProvider:
             return refuse(401, "authentication_error", "this key belongs to no running attempt")
         body = await http.json()
         request = api.read_request(body)
-        purpose = http.headers.get(PURPOSE_HEADER, "solve")
+        purpose = seat.purpose(request, http.headers.get(PURPOSE_HEADER, "solve"))
         if purpose == "compaction":
             move = Move(Assistant(extract(request.messages)))
             seat.player.compactions += 1
@@ -96,7 +110,7 @@ class LocalProvider:
                 return refuse(400, SCRIPT_FAILED, str(failure))
         usage = await asyncio.to_thread(seat.cache.usage, request, move.message)
         reply = api.write_reply(Reply(move.message, usage), request.model, f"sim_{secrets.token_hex(8)}")
-        headers = {PURPOSE_HEADER: "recovery"} if move.recovery else {}
+        headers = {PURPOSE_HEADER: "recovery" if move.recovery else purpose}
         if body.get("stream"):
             return web.Response(body=write_events(api.stream(reply)), content_type="text/event-stream", headers=headers)
         return web.json_response(reply, headers=headers)
