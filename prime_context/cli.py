@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from prime_context.errors import BadInput, plain
 from prime_context.host import install as hosts
+from prime_context.proxy import commands as proxies
 from prime_context.usage import ALIASES, COMMANDS
 
 BAD_INPUT = 2
@@ -92,6 +93,8 @@ def trust(revoke: Annotated[bool, Option("--revoke", help="Stop trusting it.")] 
     _show(shell.trust(revoke))
 
 
+app.command()(proxies.proxy)
+app.command(context_settings={"allow_interspersed_args": False})(proxies.run)
 app.command()(hosts.install)
 app.command()(hosts.uninstall)
 

@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import json
-from dataclasses import dataclass, field
+import uuid
+from dataclasses import dataclass, field, replace
 
 from aiohttp import web
+
+from tests import strict
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Say:
     """End the stream before its last events."""
     error_inside: dict | None = None
     wait_for: asyncio.Event | None = None
+    pause_for: asyncio.Event | None = None
+    """Stop after the first half of the text until this is set."""
     extra_usage: dict = field(default_factory=dict)
 
     def calls(self, number):
@@ -54,7 +59,10 @@ def openai_usage(say, prompt, output):
 def chat(say, number, body):
     calls = say.calls(number)
     deltas = [{"role": "assistant", "content": None}, *({"content": part} for part in halves(say.text))]
-    deltas += [{"reasoning_content": part} for part in halves(say.reasoning)]
+    if say.reasoning.startswith("signed-"):
+        deltas.append({"reasoning_details": [{"index": 0, "type": "reasoning.text", "signature": say.reasoning}]})
+    else:
+        deltas += [{"reasoning_content": part} for part in halves(say.reasoning)]
     for index, (call_id, name, arguments) in enumerate(calls):
         first, second = halves(arguments)
         function = {"name": name, "arguments": first}
@@ -63,9 +71,41 @@ def chat(say, number, body):
     reason = "length" if say.cut_off else "tool_calls" if calls else "stop"
     events = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
     events.append({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]})
-    if say.usage and body.get("stream_options", {}).get("include_usage"):
+    if say.usage and (body.get("stream_options", {}).get("include_usage") or not body.get("stream")):
         events.append({"choices": [], "usage": openai_usage(say, "prompt_tokens", "completion_tokens")})
-    return events
+    return [{"id": f"chatcmpl-{number}", "object": "chat.completion.chunk", "created": 0} | event for event in events]
+
+
+def whole_chat(say, number, events):
+    message = {"role": "assistant", "content": say.text or None}
+    for event in events:
+        message |= next((c["delta"] for c in event["choices"] if "reasoning_details" in c["delta"]), {})
+    if calls := say.calls(number):
+        message["tool_calls"] = [
+            {"id": i, "type": "function", "function": {"name": n, "arguments": a}} for i, n, a in calls
+        ]
+    reason = [choice for event in events for choice in event["choices"]][-1]["finish_reason"]
+    choices = [{"index": 0, "message": message, "finish_reason": reason}]
+    return events[-1] | {"object": "chat.completion", "choices": choices}
+
+
+def item_events(index, item):
+    place = {"output_index": index, "item_id": item["id"]}
+    empty, events = {"encrypted_content": None}, []
+    if item["type"] == "message":
+        empty, (part,), place = {"content": []}, item["content"], place | {"content_index": 0}
+        events = [{"type": "response.content_part.added", "part": part | {"text": ""}}]
+        events += [
+            {"type": "response.output_text.delta", "delta": half, "logprobs": []} for half in halves(part["text"])
+        ]
+    elif item["type"] == "function_call":
+        empty = {"arguments": ""}
+        events = [
+            {"type": "response.function_call_arguments.delta", "delta": half} for half in halves(item["arguments"])
+        ]
+    yield {"type": "response.output_item.added", "output_index": index, "item": item | empty}
+    yield from (event | place for event in events)
+    yield {"type": "response.output_item.done", "output_index": index, "item": item}
 
 
 def responses(say, number, body):
@@ -74,15 +114,24 @@ def responses(say, number, body):
         content = [{"type": "output_text", "text": say.text, "annotations": []}]
         items.append({"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
     for call_id, name, arguments in say.calls(number):
-        items.append({"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments})
+        items.append(
+            {"type": "function_call", "id": f"fc_{call_id}", "call_id": call_id, "name": name, "arguments": arguments}
+        )
     done = [item | {"encrypted_content": say.reasoning} if item["type"] == "reasoning" else item for item in items]
-    usage = say.usage and openai_usage(say, "input_tokens", "output_tokens")
+    usage = say.usage and openai_usage(say, "input_tokens", "output_tokens") | {"total_tokens": sum(say.usage)}
     status = "incomplete" if say.cut_off else "completed"
-    return [
-        {"type": "response.created", "response": {"status": "in_progress", "output": []}},
-        *({"type": "response.output_item.done", "output_index": n, "item": item} for n, item in enumerate(done)),
-        {"type": f"response.{status}", "response": {"status": status, "output": items, "usage": usage}},
+    response = {"id": f"resp_{number}", "object": "response", "tools": body.get("tools", [])}
+    output = done if say.reasoning.startswith("signed-") else items
+    events = [
+        {"type": "response.created", "response": response | {"status": "in_progress", "output": []}},
+        *(event for index, item in enumerate(done) for event in item_events(index, item)),
+        {"type": f"response.{status}", "response": response | {"status": status, "output": output, "usage": usage}},
     ]
+    return [event | {"sequence_number": n} for n, event in enumerate(events)]
+
+
+def whole_response(say, number, events):
+    return events[-1]["response"]
 
 
 def messages(say, number, body):
@@ -98,6 +147,7 @@ def messages(say, number, body):
         deltas = [{"type": "input_json_delta", "partial_json": part} for part in halves(arguments)]
         blocks.append(({"type": "tool_use", "id": call_id, "name": name, "input": {}}, deltas))
     opening = {"role": "assistant", "content": [], "usage": usage | {"output_tokens": 1} | say.extra_usage}
+    opening |= {"id": f"msg_{number}", "type": "message", "model": body.get("model")}
     events = [{"type": "message_start", "message": opening}, {"type": "ping"}]
     for index, (block, deltas) in enumerate(blocks):
         events.append({"type": "content_block_start", "index": index, "content_block": block})
@@ -112,16 +162,47 @@ def messages(say, number, body):
     ]
 
 
+def whole_message(say, number, events):
+    content = [{"type": "thinking", "thinking": "", "signature": say.reasoning}] if say.reasoning else []
+    content += [{"type": "text", "text": say.text}] if say.text else []
+    content += [{"type": "tool_use", "id": i, "name": n, "input": json.loads(a)} for i, n, a in say.calls(number)]
+    opening = events[0]["message"]
+    return (
+        opening
+        | events[-2]["delta"]
+        | {"content": content, "usage": opening["usage"] | {"output_tokens": say.usage[3]}}
+    )
+
+
+SPELLINGS = {
+    "completions": (chat, whole_chat),
+    "responses": (responses, whole_response),
+    "messages": (messages, whole_message),
+}
+
+
 @dataclass
 class Provider:
     script: object
     """The replies in order, or a function from a request's body to its reply."""
+    strict: bool = False
+    """Sign each reply, refuse broken pairing and any edit to what was signed, and stream only when asked to."""
+    random_ids: bool = False
+    numbered_by_turn: bool = False
+    """Give the same ids in every conversation, as some local servers do."""
     url: str = ""
     requests: list = field(default_factory=list)
     headers: list = field(default_factory=list)
+    refused: list = field(default_factory=list)
+    """Why, for each request that `strict` refused. Those are not among `requests`."""
+    hung_up: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def answer(self, request):
         body, number = await request.json(), len(self.requests)
+        if self.strict and (fault := strict.fault(body)):
+            self.refused.append(fault)
+            error = {"type": "invalid_request_error", "message": fault}
+            return web.json_response({"type": "error", "error": error}, status=400)
         self.requests.append(body)
         self.headers.append(request.headers)
         reply = self.script(body) if callable(self.script) else self.script[number]
@@ -129,21 +210,42 @@ class Provider:
             return web.json_response({"error": reply.error}, status=reply.status, headers=reply.headers)
         if reply.wait_for:
             await reply.wait_for.wait()
-        spell = {"completions": chat, "responses": responses, "messages": messages}[request.path.rpartition("/")[2]]
+        reply = replace(reply, reasoning=strict.signature(body)) if self.strict else reply
+        number = uuid.uuid4().hex if self.random_ids else len(body["messages"]) if self.numbered_by_turn else number
+        spell, whole = SPELLINGS[request.path.rpartition("/")[2]]
         events = spell(reply, number, body)
+        if self.strict and not body.get("stream"):
+            return web.json_response(whole(reply, number, events), headers={"request-id": f"req_{number}"})
         if reply.drop or reply.error_inside:
             events = events[:1]
         if reply.error_inside:
             events.append({"type": "error", "error": reply.error_inside})
         lines = [("" if spell is chat else f"event: {e['type']}\n") + f"data: {json.dumps(e)}\n\n" for e in events]
+        lines += ["data: [DONE]\n\n"] if self.strict and spell is chat and not reply.drop else []
+        if reply.pause_for:
+            return await self.pause(request, lines, reply)
         return web.Response(text=": comment\n\n" + "".join(lines), content_type="text/event-stream")
+
+    async def pause(self, request, lines, reply):
+        half = 1 + next(at for at, line in enumerate(lines) if json.dumps(halves(reply.text)[0]) in line)
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write("".join(lines[:half]).encode())
+        while not reply.pause_for.is_set():
+            if request.transport is None:
+                self.hung_up.set()
+                return response
+            await asyncio.sleep(0.01)
+        await response.write("".join(lines[half:]).encode())
+        return response
 
 
 @contextlib.asynccontextmanager
-async def provider(script):
-    served = Provider(script)
+async def provider(script, *routes, **options):
+    served = Provider(script, **options)
     app = web.Application(client_max_size=2**26)
     app.add_routes(web.post(f"/v1/{path}", served.answer) for path in ("chat/completions", "responses", "messages"))
+    app.add_routes(routes)
     runner = web.AppRunner(app, shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()

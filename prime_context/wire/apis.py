@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from prime_context.wire import chat, messages, responses
 from prime_context.wire.places import Placed, rewrite
-from prime_context.wire.records import Json, Message, Reply, Request, Usage
+from prime_context.wire.records import Json, Message, Reply, Request, Tool, Usage
 
 ApiName = Literal["chat", "responses", "messages"]
 
@@ -23,6 +23,8 @@ class Api(Protocol):
         """A request body that does not begin with a system prompt, with one."""
 
     def write_request(self, request: Request) -> Json: ...
+
+    def write_tool(self, tool: Tool) -> Json: ...
 
     def tool_definitions(self, body: Json) -> list[Json]:
         """The objects in a request body that hold each tool's name and description; not copies."""

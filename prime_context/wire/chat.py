@@ -83,7 +83,9 @@ def write_history(messages: Iterable[Message]) -> list[Json]:
         run = list(group)
         written += map(write_message, run)
         if images := [image for message in run if isinstance(message, ToolResult) for image in message.images]:
-            written.append({"role": "user", "content": PARTS.spell("Images from the results above:", images)})
+            written.append(
+                {"role": "user", "content": PARTS.spell("<note>Images from the results above</note>", images)}
+            )
     return written
 
 

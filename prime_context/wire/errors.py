@@ -1,5 +1,6 @@
 """What a provider's error means."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -9,6 +10,8 @@ ErrorKind = Literal["transient", "overflow", "account", "request"]
 
 NO_CREDIT = ("insufficient_quota", "credit_balance", "credit balance", "spend_limit")
 OVERFLOW = ("context_length_exceeded", "prompt is too long", "exceed_context_size", "maximum context length")
+UNBOUND = re.compile(rb"bound to a different conversation|invalid `?signature`? in `?thinking", re.IGNORECASE)
+"""In the body of a 400: the history before some signed reasoning is not what it was when that was signed."""
 
 
 def error_fields(body: Any) -> Json:

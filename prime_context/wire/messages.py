@@ -43,13 +43,13 @@ def _write_image(image: Image) -> Json:
 PARTS = Parts("text", _read_image, _write_image)
 
 
-def _is_thinking(block: Json) -> bool:
+def is_thinking(block: Json) -> bool:
     return block.get("type") in ("thinking", "redacted_thinking")
 
 
 def unbound(message: Message) -> Message:
     """Without its signed thinking, which is refused once anything before it has changed. Other reasoning stays."""
-    if isinstance(message, Assistant) and any(map(_is_thinking, message.native)):
+    if isinstance(message, Assistant) and any(map(is_thinking, message.native)):
         return replace(message, native=())
     return message
 
@@ -61,8 +61,8 @@ def _read_assistant(blocks: list[Json]) -> Assistant:
         if block["type"] == "tool_use"
     )
     # The API refuses a turn that ends in thinking, as one that was cut off may.
-    native = tuple(reversed(list(dropwhile(_is_thinking, reversed(blocks)))))
-    return Assistant(text_of(blocks), tuple(calls), native if any(map(_is_thinking, native)) else ())
+    native = tuple(reversed(list(dropwhile(is_thinking, reversed(blocks)))))
+    return Assistant(text_of(blocks), tuple(calls), native if any(map(is_thinking, native)) else ())
 
 
 def _place_turn(index: int, turn: Json) -> Iterator[Placed]:
@@ -79,13 +79,15 @@ def _place_turn(index: int, turn: Json) -> Iterator[Placed]:
                 result = ToolResult(
                     block["tool_use_id"], text_of(inner), bool(block.get("is_error")), PARTS.images(inner)
                 )
-                yield Placed(result, (*path, at, "content"), PARTS.write)
+                # What tool search found may not be mixed with text.
+                loads = isinstance(inner, list) and any(part.get("type") == "tool_reference" for part in inner)
+                yield Placed(result, (*path, at, "content"), None if loads else PARTS.write)
             elif block["type"] == "text":
                 # Text is added inside the block: a client spells a turn as a block only while it holds a cache marker.
                 yield Placed(speaker(block["text"]), (*path, at, "text"), PARTS.write)
 
 
-def _write_blocks(message: Message) -> list[Json]:
+def write_blocks(message: Message) -> list[Json]:
     if isinstance(message, ToolResult):
         content = PARTS.spell(message.text, message.images)
         return [
@@ -100,6 +102,10 @@ def _write_blocks(message: Message) -> list[Json]:
         for call in message.calls
     ]
     return list(message.native) or said + calls
+
+
+def write_tool(tool: Tool) -> Json:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
 
 
 def tool_definitions(body: Json) -> list[Json]:
@@ -125,7 +131,7 @@ def write_request(request: Request) -> Json:
     turns: list[Json] = []
     for message in request.messages:
         role = "assistant" if isinstance(message, Assistant) else "user"
-        blocks = _write_blocks(message)
+        blocks = write_blocks(message)
         if isinstance(message, System):
             system += blocks
         elif turns and turns[-1]["role"] == role:
@@ -142,7 +148,7 @@ def write_request(request: Request) -> Json:
         "max_tokens": MAX_TOKENS,
         "system": system,
         "messages": turns,
-        "tools": [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in request.tools],
+        "tools": list(map(write_tool, request.tools)),
     }
     if not request.allow_calls:
         body["tool_choice"] = {"type": "none"}
@@ -174,7 +180,7 @@ def write_reply(reply: Reply, model: str, reply_id: str) -> Json:
         "type": "message",
         "role": "assistant",
         "model": model,
-        "content": _write_blocks(reply.message),
+        "content": write_blocks(reply.message),
         "stop_reason": "tool_use" if reply.message.calls else "end_turn",
         "stop_sequence": None,
         "usage": used and dict(zip(BUCKETS, (used.input, used.cache_read, used.cache_write, used.output), strict=True)),
@@ -210,8 +216,10 @@ def assemble(events: Iterable[Json]) -> Json:
                 blocks[event["index"]] = dict(event["content_block"])
             case "content_block_delta":
                 block = blocks[event["index"]]
-                for key in ("text", "thinking", "signature", "partial_json"):
-                    if key in event["delta"]:
+                if "citation" in event["delta"]:
+                    block["citations"] = [*(block.get("citations") or ()), event["delta"]["citation"]]
+                for key in ("text", "thinking", "signature", "partial_json", "content", "encrypted_content"):
+                    if isinstance(event["delta"].get(key), str):
                         block[key] = (block.get(key) or "") + event["delta"][key]
             case "message_delta":
                 # These counts are cumulative: they replace the opening ones.

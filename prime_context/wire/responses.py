@@ -105,7 +105,7 @@ def _write_call(call: ToolCall) -> Json:
     return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
-def _write_items(message: Message) -> list[Json]:
+def write_items(message: Message) -> list[Json]:
     match message:
         case System(text):
             return [{"role": "developer", "content": text}]
@@ -115,6 +115,12 @@ def _write_items(message: Message) -> list[Json]:
             return [{"type": "function_call_output", "call_id": call_id, "output": PARTS.spell(text, images)}]
     said = [{"role": "assistant", "content": message.text}] if message.text else []
     return list(message.native) or [*said, *map(_write_call, message.calls)]
+
+
+def write_tool(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    # Strict mode, the default here, would make every optional argument required.
+    return {"type": "function", **function, "strict": False}
 
 
 def tool_definitions(body: Json) -> list[Json]:
@@ -140,13 +146,8 @@ def read_request(body: Json) -> Request:
 def write_request(request: Request) -> Json:
     body: Json = {
         "model": request.model,
-        "input": [item for message in request.messages for item in _write_items(message)],
-        "tools": [
-            # Strict mode, the default here, would make every optional argument required.
-            {"type": "function", "name": t.name, "description": t.description, "parameters": t.parameters}
-            | {"strict": False}
-            for t in request.tools
-        ],
+        "input": [item for message in request.messages for item in write_items(message)],
+        "tools": list(map(write_tool, request.tools)),
         "store": False,
         "include": ["reasoning.encrypted_content"],
     }

@@ -1,0 +1,31 @@
+"""Claude Code, whose settings files overrule the environment."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from prime_context.proxy.clients.variables import ANTHROPIC, Start, point_variables
+from prime_context.proxy.server import Proxy
+
+NAME = ANTHROPIC.names[0]
+
+
+def _url_in(path: Path) -> str | None:
+    try:
+        return str(json.loads(path.read_bytes())["env"][NAME])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+async def point_at(proxy: Proxy, start: Start, url: str | None) -> None:
+    own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").resolve() / "settings.json"
+    # Whether to trust a project's file is for Claude Code to ask, so a base URL there is not taken up.
+    projects = (path for path in Path(".claude").resolve().glob("settings*.json") if path != own)
+    chosen = any(word.partition("=")[0] in ("--settings", "--setting-sources") for word in start.arguments)
+    in_settings = None if chosen or any(map(_url_in, projects)) else _url_in(own)
+    address = await point_variables(proxy, start, ANTHROPIC, url or in_settings)
+    if in_settings:
+        path = Path(proxy.closing.enter_context(tempfile.TemporaryDirectory()), "settings.json")
+        path.write_text(json.dumps({"env": {NAME: address}}))
+        start.arguments[1:1] = ["--settings", str(path)]

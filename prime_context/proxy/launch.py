@@ -1,0 +1,84 @@
+"""The life of a proxy: on its own until it is stopped, or as long as one command."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable
+from logging.handlers import BufferingHandler
+
+from prime_context.errors import BadInput, plain
+from prime_context.proxy.clients import point_at
+from prime_context.proxy.clients.variables import Start
+from prime_context.proxy.server import open_proxy
+from prime_context.proxy.upstream import Upstream
+from prime_context.settings import default_home
+
+PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+NO_TRAFFIC_HINT = "the command may have a base URL of its own in its settings; see `prime-context proxy --help`"
+
+
+def _tell(lines: Iterable[str]) -> None:
+    # The terminal may be gone.
+    with contextlib.suppress(OSError):
+        for line in lines:
+            print(plain(f"prime-context: {line}"), file=sys.stderr)
+
+
+async def serve(url: str, port: int, recall: bool) -> None:
+    upstream = Upstream.parse(url)
+    logging.basicConfig(format="prime-context: %(message)s")
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with open_proxy(default_home(), recall) as proxy:
+        print(await proxy.address(upstream, port), flush=True)
+        _tell([f"use that as the base URL in place of {upstream.origin}{upstream.path}; Ctrl-C stops"])
+        await stop.wait()
+    _tell(proxy.tally.lines())
+
+
+def _in_foreground() -> bool:
+    try:
+        with open(os.ctermid(), "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _pass_on(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
+    # A terminal sends these to the command too, and to many agents a second Ctrl-C means quit.
+    if number not in (signal.SIGINT, signal.SIGQUIT) or not _in_foreground():
+        process.send_signal(number)
+
+
+def _spawn(start: Start) -> subprocess.Popen[bytes]:
+    """It does not yield to the loop, so a signal that comes meanwhile is handled once there is a process."""
+    for number in PASSED_ON:
+        # What `nohup` has us ignore, the command ignores too.
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, lambda sent: _pass_on(process, sent), number)
+    try:
+        process = subprocess.Popen(start.arguments, env=start.environment, close_fds=False)
+    except OSError as error:
+        raise BadInput(f"cannot run {start.arguments[0]}: {error.strerror}") from error
+    return process
+
+
+async def run_behind(command: list[str], url: str | None, recall: bool) -> int:
+    """Returns the command's exit status, as a shell would give it."""
+    if not shutil.which(command[0]):
+        raise BadInput(f"cannot run {command[0]}: there is no such program")
+    # The screen is the command's until it ends.
+    warnings = BufferingHandler(capacity=10_000)
+    logging.getLogger().addHandler(warnings)
+    async with open_proxy(default_home(), recall) as proxy:
+        process = _spawn(await point_at(proxy, command, url))
+        status = await asyncio.to_thread(process.wait)
+    _tell(dict.fromkeys(record.getMessage() for record in warnings.buffer))
+    _tell(proxy.tally.lines() if proxy.tally.requests else [f"{proxy.tally.lines()[0]}; {NO_TRAFFIC_HINT}"])
+    return status if status >= 0 else 128 - status
