@@ -9,7 +9,8 @@ from prime_context.errors import BadInput
 
 PREFIX = "PRIME_COMMITMENT_OBSERVER_"
 VARIABLES = ("provider", "model", "timeout_ms", "api_key", "base_url", "temperature", "max_tokens")
-USERS_PATIENCE = 3.0
+USERS_PATIENCE = 0.1
+"""As a share of the timeout."""
 
 
 class Settings(BaseModel):
@@ -33,7 +34,8 @@ class Settings(BaseModel):
         if "provider" in given and "model" not in given:
             raise BadInput(f"{PREFIX}PROVIDER needs {PREFIX}MODEL")
         try:
-            return cls.model_validate({**given, "patience": USERS_PATIENCE})
+            chosen = cls.model_validate(given)
         except ValidationError as error:
             first = error.errors()[0]
             raise BadInput(f"{PREFIX}{str(first['loc'][0]).upper()}: {first['msg']}") from None
+        return chosen.model_copy(update={"patience": USERS_PATIENCE * chosen.timeout_ms / 1000})

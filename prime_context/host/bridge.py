@@ -17,6 +17,7 @@ from prime_context.engine import Engine
 from prime_context.errors import BadInput, plain
 from prime_context.host.peer import Peer
 from prime_context.recovery import RecoveryError
+from prime_context.task.goals import is_goal
 from prime_context.wire import session
 from prime_context.wire.content import text_of
 from prime_context.wire.places import Parts, Placed, rewrite
@@ -28,6 +29,8 @@ LINE_LIMIT = 256 * 2**20
 SPILL_LIMIT = 128 * 2**20
 """Of a longer output, only the host's own cut is archived."""
 ASK_SECONDS = 120
+HURRY_SECONDS = 10
+"""How long someone who quits at a terminal waits for automatic learning."""
 
 T = TypeVar("T")
 PARTS = Parts(
@@ -57,6 +60,16 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, conf
         await peer.serve(bridge.handle)
     finally:
         bridge.release()
+
+
+def _placed(messages: list[Json | None]) -> list[Placed]:
+    """None stands for a message that is never sent."""
+    placed = []
+    for at, message in enumerate(messages):
+        # An extension's or a child's message is sent in the user's role, and must not be taken for the user's word.
+        if message and (record := session.read_message(message)) and (is_goal(record.text) or not message["custom"]):
+            placed.append(Placed(record, (at, "content"), PARTS.write))
+    return placed
 
 
 class Bridge:
@@ -96,11 +109,7 @@ class Bridge:
             self._engine = await self._work(
                 Engine, conversation, home, config, cwd=folder, parent=parent, ask=self._ask
             )
-            offer |= {
-                "tool": asdict(self._engine.tool),
-                "policy": self._engine.policy,
-                "spillLimit": SPILL_LIMIT,
-            }
+            offer |= {"tool": asdict(self._engine.tool), "policy": self._engine.policy, "spillLimit": SPILL_LIMIT}
         if confined.commitments if confined else commitments:
             try:
                 self._observer = Settings() if confined else Settings.from_environment()
@@ -113,18 +122,27 @@ class Bridge:
     async def on_close(self, hurry: bool) -> None:
         if hasattr(self, "_keeper"):
             await self._keeper.close(hurry)
+        if hasattr(self, "_engine"):
+            await asyncio.wait_for(self._work(self._engine.close), HURRY_SECONDS if hurry else None)
 
     async def on_view(self, messages: list[Json | None], **facts: Any) -> list[tuple[int, Any]]:
-        """The place and the new content of each message that changes. None stands for one that is never sent."""
+        """The place and the new content of each message that changes."""
         return await self._work(self._view, messages, facts)
 
     def _view(self, messages: list[Json | None], facts: Json) -> list[tuple[int, Any]]:
-        records = ((at, session.read_message(message)) for at, message in enumerate(messages) if message)
-        placed = [Placed(record, (at, "content"), PARTS.write) for at, record in records if record]
+        placed = _placed(messages)
         view = self._engine.view([place.record for place in placed], **facts)
         # The host has the policy in its system prompt already.
         after = rewrite(messages, placed, view[len(view) - len(placed) :])
         return [(at, new["content"]) for at, new in enumerate(after) if new is not messages[at]]
+
+    async def on_follow(self, messages: list[Json | None], branch: str) -> None:
+        await self._work(lambda: self._engine.follow([place.record for place in _placed(messages)], branch=branch))
+
+    async def on_usage(self, purpose: str, usage: Json | None = None) -> None:
+        # Not waited for: the engine's thread may itself be waiting for this reply.
+        if hasattr(self, "_engine") and (counted := session.read_usage({"usage": usage})):
+            self._worker.submit(self._engine.add_usage, purpose, counted)
 
     async def on_recover(self, arguments: Json) -> Json:
         try:
@@ -188,4 +206,5 @@ class Bridge:
         options = {key: value for key, value in options.items() if value is not None}
         options |= {"headers": {header: purpose}} if header else {}
         reply = await self._peer.call("ask", system=system, prompt=prompt, wanted=model, options=options, limit=limit)
+        await self.on_usage(purpose, reply.get("usage"))
         return text_of(reply["content"])

@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
 import { createReadStream, statSync } from "node:fs";
 import { connect } from "node:net";
 import { completeSimple } from "@earendil-works/pi-ai";
-import { convertToLlm, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { buildSessionContext, convertToLlm, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 const INSTALLED = { python: "python3", commitments: false };
 const PROTOCOL = 1;
@@ -154,6 +154,12 @@ function branch(ctx: ExtensionContext) {
 	return ctx.sessionManager.getBranch().findLast(({ id, parentId }) => first.get(parentId) !== id)?.id ?? "";
 }
 
+/** A message as the model is sent it, or undefined if it is not sent. */
+function sent(message: Json) {
+	const [converted] = convertToLlm([message as any]);
+	return converted && { ...converted, details: undefined, custom: message.role === "custom" };
+}
+
 async function parent(ctx: ExtensionContext): Promise<string | undefined> {
 	const path = ctx.sessionManager.getHeader()?.parentSession;
 	try {
@@ -232,6 +238,7 @@ export default function (pi: ExtensionAPI) {
 		pi.registerCommand(name, {
 			description,
 			async handler(line, ctx) {
+				if (name === "pc") await follow(ctx);
 				const { text, failed } = await insist(ctx, "command", { name, line });
 				tell(ctx, text, failed ? "error" : "info");
 			},
@@ -240,10 +247,19 @@ export default function (pi: ExtensionAPI) {
 
 	/** Changes the messages in place: given a new list, pi would fold its later system messages into the first. */
 	async function project(ctx: ExtensionContext, messages: Json[], purpose: string) {
-		const sent = messages.map((message) => convertToLlm([{ ...message, details: undefined } as any])[0]);
 		const facts = { purpose, window: ctx.model?.contextWindow, branch: branch(ctx) };
-		for (const [at, content] of (await call(ctx, "tool", "view", { messages: sent, ...facts })) ?? [])
+		for (const [at, content] of (await call(ctx, "tool", "view", { messages: messages.map(sent), ...facts })) ?? [])
 			Object.assign(messages[at], "content" in messages[at] ? { content } : { role: "user", content });
+	}
+
+	/** The user may have moved, forked or resumed since the last request. */
+	function follow(ctx: ExtensionContext) {
+		const { messages } = buildSessionContext(ctx.sessionManager.getBranch(), ctx.sessionManager.getLeafId());
+		return call(ctx, "tool", "follow", { messages: messages.map(sent), branch: branch(ctx) });
+	}
+
+	async function count(ctx: ExtensionContext, purpose: string, holder?: Json) {
+		if (holder?.usage) await call(ctx, "tool", "usage", { purpose, usage: holder.usage });
 	}
 
 	command("pc", "The context engine: status, task, list, read, search, mode, learn, doctor");
@@ -265,6 +281,10 @@ export default function (pi: ExtensionAPI) {
 	});
 
 	pi.on("context", (event, ctx) => project(ctx, event.messages, "solve"));
+
+	pi.on("turn_end", ({ message }, ctx) => count(ctx, "solve", message));
+	pi.on("session_compact", ({ compactionEntry }, ctx) => count(ctx, "compaction", compactionEntry));
+	pi.on("session_tree", ({ summaryEntry }, ctx) => count(ctx, "branch_summary", summaryEntry).then(() => follow(ctx)));
 
 	// The host's own summariser then reads these copies.
 	pi.on("session_before_compact", async ({ preparation }, ctx) => {

@@ -4,7 +4,13 @@ import json
 import re
 
 from prime_context.commitments.observer import SYSTEM
+from prime_context.commitments.settings import PREFIX
 from tests.provider import Say
+
+
+def variables(**settings):
+    """With a timeout so long that a user waits for the observer on a busy machine too."""
+    return {PREFIX + name: value for name, value in {"TIMEOUT_MS": "600000", **settings}.items()}
 
 
 def is_observers(body):
