@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from arms.agent.autonomous import Autonomous
+from arms.agent.autonomous import Autonomous, ChildTokens
 from arms.agent.bash import Bash
 from arms.agent.branches import Branches
 from arms.agent.children import Children
@@ -43,12 +43,15 @@ def start_agent(
     transcript: Transcript,
     front: Front | None = None,
     parents: Sequence[str] = (),
+    autonomous: Autonomous | None = None,
 ) -> Agent:
+    """The last two arguments are for a child."""
     front, chain, system = front or Front(), (*parents, transcript.id), blueprint.system_prompt
     shell, model, folder = surroundings.shell, surroundings.model, surroundings.folder
+    autonomous = autonomous or Autonomous(shell)
 
     def start_child(path: Path) -> Agent:
-        return start_agent(blueprint, surroundings, Transcript(path, model), front, chain)
+        return start_agent(blueprint, surroundings, Transcript(path, model), front, chain, autonomous)
 
     extensions: list[Extension]
     if blueprint.tool == "ipython":
@@ -57,7 +60,7 @@ def start_agent(
     else:
         extensions = [Bash(shell, blueprint.most_characters)]
     extensions += [*blueprint.extensions(transcript, bool(parents)), Branches()]
-    extensions += [] if parents else [Autonomous(shell), Goal()]
+    extensions += [ChildTokens(autonomous)] if parents else [autonomous, Goal()]
     if blueprint.policy:
         first, last = control(blueprint.policy, folder / LEDGER, chain, front.confirm)
         extensions = [first, *extensions, last]

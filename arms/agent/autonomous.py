@@ -44,7 +44,13 @@ class Autonomous(Extension):
 
     async def replied(self, reply: Reply, purpose: str) -> None:
         self._used["maxTurns"] += purpose == "solve"
-        self._used["maxTokens"] += reply.usage.total - reply.usage.cache_read if reply.usage else 0
+        self._used["maxTokens"] += _fresh_tokens(reply)
+
+    def child_replied(self, reply: Reply) -> None:
+        """One cell can keep children at work for long, so the limit cannot wait for its end."""
+        self._used["maxTokens"] += _fresh_tokens(reply)
+        if self._timer:
+            self._stop_at("maxTokens")
 
     async def turn_end(self, reply: Reply, results: Sequence[ToolResult]) -> None:
         if not self._timer:
@@ -123,3 +129,17 @@ class Autonomous(Extension):
         self._timer = self._next = None
         if report:
             self.session.front.say(report)
+
+
+class ChildTokens(Extension):
+    """Counts a child's tokens toward the limit of the agent that the user spoke to."""
+
+    def __init__(self, autonomous: Autonomous) -> None:
+        self._autonomous = autonomous
+
+    async def replied(self, reply: Reply, purpose: str) -> None:
+        self._autonomous.child_replied(reply)
+
+
+def _fresh_tokens(reply: Reply) -> int:
+    return reply.usage.total - reply.usage.cache_read if reply.usage else 0

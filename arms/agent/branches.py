@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from arms.agent.compaction import summarise
-from arms.agent.extension import Command, CommandError, Extension, KernelFunction, ToolError
+from arms.agent.extension import Command, CommandError, Extension, KernelFunction, Origin, ToolError
 from prime_context.wire.outline import describe, outline
 from prime_context.wire.records import Reply, ToolResult
 
@@ -26,6 +26,10 @@ class Branches(Extension):
             KernelFunction("tree.mark", (), "returns an id for this point of the conversation", self._mark),
             KernelFunction("tree.branch", ("id",), leave, self._ask_for),
         ]
+
+    async def agent_start(self, origin: Origin) -> None:
+        # A cell that was interrupted may have asked for one.
+        self._wanted = None
 
     async def turn_end(self, reply: Reply, results: Sequence[ToolResult]) -> None:
         # Not sooner, or the cell's result would land on the new branch without its call.

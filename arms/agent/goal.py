@@ -48,10 +48,10 @@ class Goal(Extension):
     async def agent_end(self, final: Assistant | None) -> None:
         if not self._active:
             return
-        if final is None:
-            self.session.front.say(self._set("paused"))
-        elif COMPLETE in (line.strip() for line in final.text.splitlines()):
+        if final and COMPLETE in (line.strip() for line in final.text.splitlines()):
             await self._complete()
+        elif not final or self.session.stopped:
+            self.session.front.say(self._set("paused"))
         else:
             seen = self._seen.digest() if self._read_only else None
             self._repeats, self._previous = self._repeats + 1 if seen and seen == self._previous else 0, seen

@@ -56,7 +56,7 @@ class Agent:
 
     async def run(self, cause: str | Wake) -> None:
         """Work on one message until the model has nothing more to do, or the session is stopped."""
-        self.final = None
+        self.final, self.session.stopped = None, False
         self.session.work = asyncio.create_task(self._work(cause))
         try:
             await self.session.work

@@ -50,12 +50,13 @@ class Session:
         self.tools: dict[str, AgentTool] = {}
         self.system_prompt = ""
         self.work: asyncio.Task[None] | None = None
-        self._loop = asyncio.get_running_loop()
+        self.stopped = False
+        """Whether `stop` ended the latest run, even just as it had finished."""
 
     def stop(self) -> None:
         """End the run under way, if there is one. The agent then goes idle."""
         if self.work and not self.work.cancelling():
-            self.work.cancel()
+            self.stopped = self.work.cancel()
 
     async def admit(self, text: str) -> str:
         """Text from outside the conversation, as it may be stored."""
@@ -97,11 +98,6 @@ class Session:
             if client is not self.client:
                 await client.close()
         return (await self._announce(reply, purpose)).message.text
-
-    def ask_blocking(self, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None = None) -> str:
-        """`ask`, for code that runs in another thread."""
-        asking = self.ask(purpose, system, prompt, max_tokens, model)
-        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
 
     async def _announce(self, reply: Reply, purpose: str) -> Reply:
         for extension in self.extensions:

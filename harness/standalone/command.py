@@ -5,6 +5,7 @@ import contextlib
 import re
 import signal
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from arms.agent.assembly import Blueprint, start_agent
@@ -15,13 +16,13 @@ from arms.agent.context import ContextEngine
 from arms.agent.control import load_policy
 from arms.agent.extension import CommandError, Extension
 from arms.agent.loop import Agent
-from arms.agent.session import Front, OtherModel
+from arms.agent.session import OtherModel
 from arms.agent.transcript import Transcript
 from arms.protocols import Surroundings
 from arms.toml_file import suggestion
 from harness.errors import BadInput, Fault
 from harness.standalone import store
-from harness.standalone.console import Keyboard, Narrator, note, show
+from harness.standalone.console import Keyboard, Narrator, front_for, note, show
 from harness.standalone.metering import Meter, chosen_caps, chosen_model, write_calls
 from harness.standalone.options import AgentOptions
 from harness.standalone.workspace import checked_workspace, container_on
@@ -61,15 +62,13 @@ async def _converse(options: AgentOptions, stack: contextlib.ExitStack) -> bool:
     async with container_on(workspace, options) as container:
         tree, folder = store.begin(source, sessions, workspace, stack)
         stack.callback(write_calls, folder)
-        limits = [f"${caps.run_usd:g}"] * bool(model.prices) + [f"{caps.attempt_tokens or 0:,} tokens"]
-        cap = " and ".join(limits if caps.attempt_tokens else limits[:1])
+        limits = [model.prices and f"${caps.run_usd:g}", caps.attempt_tokens and f"{caps.attempt_tokens:,} tokens"]
+        cap = " and ".join(str(limit) for limit in limits if limit)
         note(f"{model.info.name}, capped at {cap}, is working on {workspace}\nTranscript: {tree.file}")
         async with Meter.open(model, caps, folder) as meter:
             stack.callback(lambda: note(meter.spending))
             access, keyboard = await meter.reach(OtherModel()), None if options.prompt else Keyboard()
-            front = Front(show, reach=meter.reach)
-            if keyboard:
-                front = Front(show, keyboard.confirm if keyboard.person else None, keyboard.wait, meter.reach)
+            front = replace(front_for(keyboard), reach=meter.reach)
             transcript = Transcript(tree.file, access, tree)
             started = start_agent(blueprint, Surroundings(container, access, folder), transcript, front)
             try:

@@ -8,6 +8,7 @@ import threading
 from collections import deque
 
 from arms.agent.extension import Extension
+from arms.agent.session import Front
 from harness.terminal import plain
 from prime_context.wire.outline import describe
 from prime_context.wire.records import Assistant, Reply
@@ -20,6 +21,17 @@ def show(text: str) -> None:
 
 def note(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
+
+
+def front_for(keyboard: "Keyboard | None") -> Front:
+    plain_wait = keyboard.wait if keyboard else Front().wait
+
+    async def wait(seconds: float) -> bool:
+        if seconds:
+            note(f"[nothing has changed; waiting {seconds:g} s]")
+        return await plain_wait(seconds)
+
+    return Front(show, keyboard.confirm if keyboard and keyboard.person else None, wait)
 
 
 class Narrator(Extension):

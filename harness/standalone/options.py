@@ -20,7 +20,9 @@ class AgentOptions:
         list[str] | None,
         Option("-p", "--prompt", help="A message or slash command. May be repeated. Without it, lines are read."),
     ] = None
-    workspace: Annotated[Path, Option(metavar="DIR", help="The one folder that the agent can change.")] = Path()
+    workspace: Annotated[
+        Path | None, Option(metavar="DIR", help="The one folder that the agent can change; by default this one.")
+    ] = None
     tool: Annotated[Literal["bash", "ipython"], Option(help="What the agent works with.")] = "bash"
     extras: Annotated[str, Option("--with", metavar="context,commitments", help="Extensions to load.")] = ""
     policy: Annotated[Path | None, Option(metavar="FILE", help="Allows, asks about, denies and redacts.")] = None

@@ -60,6 +60,8 @@ def find_source(options: AgentOptions, workspace: Path, stack: contextlib.ExitSt
     if options.resume:
         _lock(path, stack)
     tree = _read(path)
+    if not options.workspace and (before := tree.header.get("cwd")) != str(workspace):
+        raise BadInput(f"{path} was about the folder {before}, not this one; say which to use with --workspace")
     obstacles = {
         "is of an older version": tree.version < VERSION,
         "is compressed": path.suffix == ".gz",

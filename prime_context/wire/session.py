@@ -41,7 +41,7 @@ def write_result(result: ToolResult, tool: str) -> Json:
 
 
 def write_reply(reply: Reply, api: str, provider: str, model: str) -> Json:
-    said, usage = reply.message, reply.usage
+    said, usage = reply.message, reply.usage or Usage()
     calls = [
         {"type": "toolCall", "id": call.id, "name": call.name, "arguments": arguments_object(call.arguments)}
         for call in said.calls
@@ -49,9 +49,10 @@ def write_reply(reply: Reply, api: str, provider: str, model: str) -> Json:
     message: Json = {"role": "assistant", "content": _text(said.text) + calls}
     message |= {"api": API_NAMES[api], "provider": provider, "model": model}
     message["stopReason"] = "length" if reply.stop == "length" else "toolUse" if calls else "stop"
-    if usage:
-        cache = {"cacheRead": usage.cache_read, "cacheWrite": usage.cache_write}
-        message["usage"] = {"input": usage.input, "output": usage.output, **cache, "totalTokens": usage.total}
+    # pi cannot total a transcript that lacks any of these, and itself writes 0 for what it does not know.
+    counts = {"input": usage.input, "output": usage.output}
+    counts |= {"cacheRead": usage.cache_read, "cacheWrite": usage.cache_write}
+    message["usage"] = {**counts, "totalTokens": usage.total, "cost": dict.fromkeys([*counts, "total"], 0)}
     if said.native:
         message["native"] = list(said.native)
     return message

@@ -53,6 +53,8 @@ class Kernel:
         shell = InteractiveShell.instance(
             config=config, colors="nocolor", xmode="Plain", ipython_dir=tempfile.mkdtemp()
         )
+        # What `%matplotlib` and `exit` call. A plain InteractiveShell has neither.
+        shell.enable_gui = shell.ask_exit = lambda *_: None
         shell.displayhook.write_output_prompt = lambda: None
         shell.displayhook.write_format_data = shell.display_pub.publish = self.display
         # IPython's own waits for every background process, and reports a failure with a traceback.
