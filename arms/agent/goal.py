@@ -82,7 +82,7 @@ class Goal(Extension):
         if len(words) > MOST_CHARACTERS:
             raise CommandError(f"an objective may have up to {MOST_CHARACTERS:,} characters")
         if not change:
-            self._objective = await self.session.admit(words)
+            self._objective = words
         return self._set(change or "active")
 
     async def _complete(self) -> str:

@@ -49,7 +49,7 @@ class Agent:
         name, rest = [*text.split(None, 1), "", ""][:2]
         if name not in self.commands:
             await self.run(text)
-        elif said := await self.commands[name](rest.strip()):
+        elif said := await self.commands[name](await self.session.admit(rest.strip())):
             self.session.front.say(said)
         while (wake := await self._next_wake()) and await self.session.front.wait(wake.delay):
             await self.run(wake)

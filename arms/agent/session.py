@@ -89,7 +89,7 @@ class Session:
         """A side call, without tools or history, metered under its purpose. Raises `ModelError`.
 
         A benchmark has only its one model, and uses that whichever is named."""
-        client = self.client
+        client, prompt = self.client, await self.admit(prompt)
         if model and self.front.reach:
             client = Client(await self.front.reach(OtherModel(model) if isinstance(model, str) else model))
         try:
