@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from prime_context.intents import Intent
 from prime_context.views.excerpt import Excerpt
+from prime_context.views.places import by_place
 from prime_context.views.survey import MAX_WORDINGS, Survey, shape_of, wording
 
 HEAD, TAIL, FEW = 5, 10, 5
@@ -29,14 +30,17 @@ def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     """The outcome, each distinct failure, head and tail, and a sample of each shape of line."""
     last = excerpt.output.lines
     head, tail = range(1, HEAD + 1), range(last, last - TAIL, -1)
-    samples = list(_samples(survey))
-    excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
+    places, matches = by_place(excerpt.output) if intent.read_only else ([], [])
+    samples = matches or list(_samples(survey))
+    excerpt.load([*head, *tail, *places, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
     novel, similar = _distinct(survey.failures, excerpt.lines)
     hint = f"[More failure lines are omitted: search or read {excerpt.id}]"
     excerpt.reserve(len(hint) + 1 if novel else 0)
 
     # Hosts put the exit status first or last, and tools their summary just before the end.
     excerpt.keep([last, 1, *tail[:3]])
+    # What a search is asked first is where.
+    excerpt.keep(places)
     excerpt.keep(line for failure in novel for line in (failure.line, failure.location))
     excerpt.keep([*head[:2], *samples[: 2 * FEW]])
     excerpt.keep(line for failure in similar for line in (failure.line, failure.location))

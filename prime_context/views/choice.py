@@ -13,7 +13,7 @@ from prime_context.views.sight import MAX_COMPARED, Sight
 
 WORTHWHILE = 2 / 3
 """A capsule is used only if it is at most this share of the result: a small saving does not pay for one recovery."""
-MIN_SAVING = 200
+MIN_SAVING = 120
 """Bytes that a view which hides nothing must save."""
 OUTCOME_LINES, FAILURES = 3, 3
 
@@ -86,8 +86,9 @@ class Choice:
             delta.compare(self.sight, self._outcome())
         if not self.needs_exact_text:
             delta.thin()
-        numbers = ' numbering="sparse"' if delta.thinned else ""
-        view = "\n".join([opening(observation, numbers), *delta.rows(self.place), CLOSING])
+        delta.group()
+        form = ' numbering="sparse"' * delta.thinned + ' filenames="once"' * delta.grouped
+        view = "\n".join([opening(observation, form), *delta.rows(self.place), CLOSING])
         if len(encode(view)) + MIN_SAVING > observation.size:
             return None
         return replace(

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 from prime_context.views import gutter
 from prime_context.views.sight import Holder, Sight
 
-MIN_RUN = 160
+MIN_RUN = 120
 """Characters. A shorter run costs about as much as its marker, and reads better in place."""
 ANCHOR = range(10, 240)
 """The length of a line by which the model can find a run's end in the original."""
@@ -32,12 +33,18 @@ class Delta:
         self._gutters, self._bodies = gutter.split(self._lines, self._is_diff)
         self._numbers_asked = numbers_asked
         self.runs: list[Run] = []
-        self.thinned = False
+        self.thinned = self.grouped = False
 
     def thin(self) -> None:
         """Drop the numbers of a file's listing, but for every tenth, unless the model asked for them."""
         listed = sum(map(self._is_listed, range(len(self._lines))))
         self.thinned = listed >= MIN_NUMBERED and not self._numbers_asked
+
+    def group(self) -> None:
+        """Name the file only on the first of its matches, unless some line would then pass for one of them."""
+        files = [found and found[1] for found in map(gutter.FOUND.match, self._lines)]
+        repeated = sum(len(file) for before, file in pairwise(files) if file and file == before)
+        self.grouped = repeated >= MIN_RUN and not any(map(gutter.NUMBERED.match, self._lines))
 
     def compare(self, sight: Sight, kept: Collection[int]) -> None:
         """Find the runs that are in sight. Lines in `kept`, counted from 0, are part of none."""
@@ -95,19 +102,17 @@ class Delta:
 
     def _shown(self, start: int, stop: int) -> Iterator[str]:
         for at in range(start, stop):
-            line, number = self._lines[at], self._gutters[at]
-            if isinstance(number, int) and self._is_listed(at):
-                line, body = line.lstrip(" "), self._bodies[at]
-                inside = start < at < stop - 1 and (self._gutters[at - 1], self._gutters[at + 1]) == (
-                    number - 1,
-                    number + 1,
-                )
-                if (
-                    self.thinned
-                    and inside
-                    and number % EVERY
-                    and not gutter.LISTED.match(body)
-                    and not LOOKALIKE.match(body)
-                ):
-                    line = body
+            line = self._unnumbered(at, start < at < stop - 1) if self._is_listed(at) else self._lines[at]
+            if self.grouped and at > start and (found := gutter.FOUND.match(line)):
+                before = gutter.FOUND.match(self._lines[at - 1])
+                line = line[found.end(2) :] if before and before[1] == found[1] else line
             yield f"L{at + 1}: {line}" if LOOKALIKE.match(line) else line
+
+    def _unnumbered(self, at: int, inside: bool) -> str:
+        """A line of a listing, without its number if its neighbours imply it and no doubt arises."""
+        number, body = self._gutters[at], self._bodies[at]
+        implied = inside and all(starmap(gutter.continues, pairwise(self._gutters[at - 1 : at + 2])))
+        plain = not gutter.LISTED.match(body) and not LOOKALIKE.match(body)
+        if self.thinned and implied and plain and isinstance(number, int) and number % EVERY:
+            return body
+        return self._lines[at].lstrip(" ")

@@ -1,4 +1,4 @@
-"""What tools put before a line of a file: its number, or a diff's sign."""
+"""What tools put before a line of a file: its number, the file's name, or a diff's sign."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,8 @@ from itertools import pairwise
 NUMBERED = re.compile(r" *(\d{1,9})(?:[→\t|:-]|$)")
 # Only these mark a listing beyond doubt: `12:00` and `1|2` are data.
 LISTED = re.compile(r" *(\d{1,9})[→\t]")
+# A search's match, `src/a.py:12:`, or a line of its context, `src/a.py-13-`.
+FOUND = re.compile(r"([^\s:]{1,500}?\.[A-Za-z]\w{0,9})([:-])\d{1,9}\2")
 HUNK = re.compile(r"^(?:@@|\*\*\* (?:Add|Update) File: )", re.MULTILINE)
 SIGNS = ("+", "-", " ")
 
