@@ -15,9 +15,9 @@ class Config(BaseModel):
 
     enabled: bool = True
     """When off, new results are archived but go through whole. Views already sent stay as they are."""
-    min_text_bytes: int = Field(default=4096, ge=0)
+    min_text_bytes: int = Field(default=3584, ge=0)
     """The size from which a result may become a capsule."""
-    capsule_max_bytes: int = Field(default=4096, ge=512)
+    capsule_max_bytes: int = Field(default=3584, ge=512)
     read_max_bytes: int = Field(default=65536, ge=512)
     """The bound on one reply of the recovery tool."""
     auxiliary_mode: Literal["utility-gated", "off"] = "utility-gated"

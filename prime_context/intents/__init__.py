@@ -21,6 +21,8 @@ TOOLS: dict[Kind, set[str]] = {
     "search": {"grep", "glob", "search", "find", "ls", "list"},
     "read": {"read", "view", "open", "cat"},
 }
+# They return another agent's report, a page or instructions.
+WRITERS = {"task", "agent", "subagent", "fetch", "skill"}
 PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_file", "filename", "file")
 
 
@@ -44,6 +46,8 @@ def _steps(call: ToolCall) -> Iterable[Step]:
         return shell_steps(command)
     elif words & {"ipython", "python"} and isinstance(code := arguments.get("code"), str):
         return python_steps(code)
+    if words & WRITERS and not words & TOOLS["poll"]:
+        return [Step("other", written=True)]
     kind = next((kind for kind, names in TOOLS.items() if words & names), "other")
     paths = [arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)]
     if "patch" in words:

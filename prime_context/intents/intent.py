@@ -22,7 +22,8 @@ class Step:
     resources: tuple[str, ...] = ()
     numbered: bool = False
     """Whether it asks for line numbers."""
-    diff: bool = False
+    written: bool = False
+    """Whether it gives a diff or prose, which is read like source."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Intent:
     def read_only(self) -> bool:
         """A command that is not known may do anything."""
         return self.kind in ("read", "search", "poll")
+
+    @property
+    def numbered(self) -> bool:
+        return any(step.numbered for step in self.steps)
 
     def does(self, kind: Kind) -> bool:
         return any(step.kind == kind for step in self.steps)

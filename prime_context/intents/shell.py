@@ -107,19 +107,19 @@ def _command(words: Sequence[str], script: str, depth: int) -> Iterator[Step]:
     if name in NEUTRAL.split() and "/" not in path:
         return
     if (name, operands[1:2]) == ("gh", ["diff"]):
-        yield Step("read", diff=True)
+        yield Step("read", written=True)
         return
     if name == "git":
         yield _git(rest)
         return
-    files = tuple(word for word in operands[name in SCRIPTED :] if not word.isdigit())
+    files = tuple(word for word in operands[name in SCRIPTED :] if not word.isdigit() and "$(" not in word)
     kind = _kind(name, flags, operands)
     if name == "apply_patch":
         files = tuple(patched_files(script))
     elif KINDS.get(name) not in ("read", "change"):
         files = tuple(word for word in files if re.fullmatch(r"[^\s*]*(?:/|\.\w)[^\s*]*", word))
     asks = kind == "search" or name in ("nl", "awk") or (name == "cat" and bool(flags))
-    yield Step(kind, files, numbered=asks, diff=name == "diff")
+    yield Step(kind, files, numbered=asks, written=name == "diff")
 
 
 def _kind(name: str, flags: Sequence[str], operands: Sequence[str]) -> Kind:
@@ -147,4 +147,4 @@ def _git(words: Sequence[str]) -> Step:
     kind = next((kind for kind, verbs in GIT.items() if verb in verbs.split()), "other")
     diff = verb in ("diff", "show") or (verb == "log" and "-p" in words)
     files = tuple(word.rpartition(":")[2] for word in operands[1:] if re.search(r"\w\.[A-Za-z]\w*$", word))
-    return Step("read" if diff else kind, files, numbered=verb in ("grep", "blame"), diff=diff)
+    return Step("read" if diff else kind, files, numbered=verb in ("grep", "blame"), written=diff)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from prime_context.intents import Intent
 from prime_context.views.excerpt import Excerpt
+from prime_context.views.outline import outline
 from prime_context.views.places import by_place
 from prime_context.views.survey import MAX_WORDINGS, Survey, shape_of, wording
 
@@ -30,16 +31,18 @@ def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     """The outcome, each distinct failure, head and tail, and a sample of each shape of line."""
     last = excerpt.output.lines
     head, tail = range(1, HEAD + 1), range(last, last - TAIL, -1)
-    places, matches = by_place(excerpt.output) if intent.read_only else ([], [])
+    places, matches = by_place(excerpt.output) if intent.read_only else ({}, [])
     samples = matches or list(_samples(survey))
-    excerpt.load([*head, *tail, *places, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
+    excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
     novel, similar = _distinct(survey.failures, excerpt.lines)
     hint = f"[More failure lines are omitted: search or read {excerpt.id}]"
-    excerpt.reserve(len(hint) + 1 if novel else 0)
+    structure = outline(excerpt.output, excerpt.budget // 3)
+    excerpt.reserve(hint if novel else "", structure)
 
     # Hosts put the exit status first or last, and tools their summary just before the end.
     excerpt.keep([last, 1, *tail[:3]])
-    # What a search is asked first is where.
+    # The first thing asked of a search is where.
+    excerpt.mention(places)
     excerpt.keep(places)
     excerpt.keep(line for failure in novel for line in (failure.line, failure.location))
     excerpt.keep([*head[:2], *samples[: 2 * FEW]])
@@ -49,7 +52,7 @@ def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     excerpt.keep(line for line in samples if excerpt.lines[line].strip())
 
     hidden = any(line not in excerpt.kept for line in survey.failures)
-    return excerpt.render(hint if hidden else "")
+    return excerpt.render(structure, hint if hidden else "")
 
 
 def _samples(survey: Survey) -> Iterator[int]:

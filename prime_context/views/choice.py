@@ -13,7 +13,7 @@ from prime_context.views.sight import MAX_COMPARED, Sight
 
 WORTHWHILE = 2 / 3
 """A capsule is used only if it is at most this share of the result: a small saving does not pay for one recovery."""
-MIN_SAVING = 120
+MIN_SAVING = 100
 """Bytes that a view which hides nothing must save."""
 OUTCOME_LINES, FAILURES = 3, 3
 
@@ -65,6 +65,9 @@ class Choice:
         original = self.sight.same_text(result.text)
         if not original or observation.failed or observation.diagnostics or self._wants_it_whole():
             return None
+        # Said of an edit, "unchanged" would read as if it had done nothing.
+        if self.candidate.intent.does("change") or (original.observation.thinned and self.candidate.intent.numbered):
+            return None
         if observation.intent == "validate" and original.observation.revision != observation.revision:
             return None
         name, source = original.name(self.place), original.source(self.place)
@@ -81,14 +84,16 @@ class Choice:
         text = candidate.exchange.result.text
         if not MIN_SAVING < len(text) <= MAX_COMPARED:
             return None
-        delta = Delta(text, numbers_asked=any(step.numbered for step in candidate.intent.steps))
+        delta = Delta(text, numbers_asked=candidate.intent.numbered)
         if not self._wants_it_whole():
             delta.compare(self.sight, self._outcome())
         if not self.needs_exact_text:
             delta.thin()
         delta.group()
         form = ' numbering="sparse"' * delta.thinned + ' filenames="once"' * delta.grouped
-        view = "\n".join([opening(observation, form), *delta.rows(self.place), CLOSING])
+        view = "\n".join(
+            [opening(observation, form), *delta.rows(self.place, candidate.intent.does("change")), CLOSING]
+        )
         if len(encode(view)) + MIN_SAVING > observation.size:
             return None
         return replace(

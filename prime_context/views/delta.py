@@ -8,10 +8,10 @@ from itertools import pairwise, starmap
 from prime_context.views import gutter
 from prime_context.views.sight import Holder, Sight
 
-MIN_RUN = 120
+MIN_RUN = 100
 """Characters. A shorter run costs about as much as its marker, and reads better in place."""
 ANCHOR = range(10, 240)
-"""The length of a line by which the model can find a run's end in the original."""
+"""The length of a line by which the model can find a run in the original."""
 ANCHOR_REACH = 3
 EVERY = 10
 MIN_NUMBERED = 12
@@ -72,20 +72,16 @@ class Delta:
         return whole, bare
 
     def _inside(self, match: range) -> tuple[int, int]:
-        """The part of a match to leave out. A telling line stays at each end, to place it in the original."""
+        """The part of a match to leave out. A telling line stays at its start, to find it by, and one at its end."""
+        telling = (at for at in match[:ANCHOR_REACH] if len(self._bodies[at].strip()) in ANCHOR)
+        start = next(telling, match.start) + 1
+        return start, max(start, match.stop - 1)
 
-        def margin(near: range) -> int:
-            telling = (n for n, at in enumerate(near[:ANCHOR_REACH], 1) if len(self._bodies[at].strip()) in ANCHOR)
-            return next(telling, 1)
-
-        start = match.start + margin(match)
-        return start, max(start, match.stop - margin(match[::-1]))
-
-    def rows(self, place: int) -> Iterator[str]:
+    def rows(self, place: int, after_change: bool) -> Iterator[str]:
         letters: dict[Holder, str] = {}
         holders = [run.holder for run in self.runs]
-        # In a diff, "unchanged" would say something about the file.
-        verb = "repeated" if self._is_diff else "unchanged"
+        # In a diff or after an edit, "unchanged" would say something about the file.
+        verb = "repeated" if self._is_diff or after_change else "unchanged"
         start = 0
         for at, run in enumerate(self.runs):
             yield from self._shown(start, run.start)

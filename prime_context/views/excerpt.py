@@ -1,7 +1,7 @@
 """The form of a capsule: whole numbered lines, and a marker for every run left out."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from prime_context.archive import Observation
 from prime_context.output import Output, encode, ends
@@ -25,9 +25,10 @@ class Excerpt:
         self.lines: dict[int, bytes] = {}
         """The lines loaded so far; only the ends of those that are too long."""
         self.kept: dict[int, str] = {}
+        self._mentioned: dict[int, str] = {}
         name = html.escape(encode(tool)[:48].decode("utf-8", "replace"))[:48]
         self._opening = opening(observation, f' tool="{name}" bytes="{output.size}" lines="{output.lines}"')
-        self._budget = budget
+        self.budget = budget
         self._width = budget // 4
         self._marker = len(f"[L{output.lines}-{output.lines} omitted]\n")
         self._used = len(encode(self._opening)) + self._marker + len(CLOSING) + 1
@@ -37,8 +38,16 @@ class Excerpt:
         wanted = {1, self.output.lines, *numbers}
         self.lines = self.output.fetch(wanted | {number + 1 for number in wanted}, self._width)
 
-    def reserve(self, size: int) -> None:
-        self._used += size
+    def reserve(self, *remarks: str) -> None:
+        self._used += sum(len(encode(remark)) + 1 for remark in remarks if remark)
+
+    def mention(self, places: Mapping[int, bytes]) -> None:
+        """Have the marker that stands for each of these lines name the place that the line is about."""
+        for number, place in places.items():
+            text = f", {self.output.decode(place)}"
+            if number not in self.kept and self._used + len(encode(text)) <= self.budget:
+                self._mentioned[number] = text
+                self._used += len(encode(text))
 
     def keep(self, numbers: Iterable[int]) -> None:
         for number in numbers:
@@ -48,7 +57,8 @@ class Excerpt:
             # A line splits a gap in two, shortens it, or closes it.
             neighbours = sum(n in self.kept or not 1 <= n <= self.output.lines for n in (number - 1, number + 1))
             cost = len(encode(text)) + 1 + self._marker * (1 - neighbours)
-            if self._used + cost <= self._budget:
+            cost -= len(encode(self._mentioned.get(number, "")))
+            if self._used + cost <= self.budget:
                 self.kept[number] = text
                 self._used += cost
 
@@ -60,8 +70,8 @@ class Excerpt:
         preview = self.output.fit(ends(line, width), 2 * width + 8)
         return f"[L{number} omitted, a long line: {self.output.decode(preview)}]"
 
-    def render(self, note: str = "") -> str:
-        """The view, with `note` as a last remark."""
+    def render(self, *remarks: str) -> str:
+        """The view, with these remarks at its end."""
         # A short line between two that are kept costs less than its marker.
         gaps = [number + 1 for number in self.kept if number + 2 in self.kept]
         self.keep(number for number in gaps if len(self.lines.get(number, b"")) <= len("omitted") + 2)
@@ -69,7 +79,9 @@ class Excerpt:
         start = 1
         for number in [*sorted(self.kept), self.output.lines + 1]:
             if number > start:
-                rows.append(f"[L{start}-{number - 1} omitted]" if number - 1 > start else f"[L{start} omitted]")
-            rows.append(self.kept.get(number, note))
+                span = f"{start}-{number - 1}" if number - 1 > start else start
+                places = "".join(text for line, text in self._mentioned.items() if start <= line < number)
+                rows.append(f"[L{span} omitted{places.replace(',', ':', 1)}]")
+            rows.append(self.kept.get(number, ""))
             start = number + 1
-        return "\n".join([*filter(None, rows), CLOSING])
+        return "\n".join(filter(None, [*rows, *remarks, CLOSING]))

@@ -25,7 +25,7 @@ WRITTEN_SHARE = 0.25
 def is_source(intent: Intent, text: str, size: int) -> bool:
     if size > MAX_BYTES:
         return False
-    if any(step.diff for step in intent.steps) or (not intent.does("validate") and DIFF.search(text)):
+    if any(step.written for step in intent.steps) or (not intent.does("validate") and DIFF.search(text)):
         return True
     if any(_is_source_file(name, size) for name in intent.touched("read")):
         return True

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from prime_context import Engine
 from prime_context.wire.records import Assistant, System, ToolCall, ToolResult, User
 
-SMALL = {"minTextBytes": 0, "capsuleMaxBytes": 512, "readMaxBytes": 2048}
+SMALL = {"minTextBytes": 0, "capsuleMaxBytes": 512, "readMaxBytes": 2048, "auxiliaryMode": "off"}
 
 quick = settings(derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=[*HealthCheck])
 
@@ -94,6 +94,9 @@ pieces = st.one_of(
     awkward,
     st.builds(lambda text, times: text * times, awkward, st.integers(20, 300)),
     st.builds(log, st.integers(20, 120), st.sampled_from(["step", "file"])),
+    st.builds(
+        lambda n: "".join(f"src/{k // 9}.py{':-'[k % 2]}{k}{':-'[k % 2]}x\n" for k in range(n)), st.integers(1, 60)
+    ),
     st.builds(code, st.integers(1, 30), st.sampled_from(["total", "rest"])),
     st.sampled_from(
         [

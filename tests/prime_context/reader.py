@@ -28,7 +28,7 @@ def rows(view):
             assert int(shown[1]) == len(found) + 1
             found.append(("shown", shown[2]))
         elif is_capsule:
-            assert row.startswith("[More "), row
+            assert row.startswith(("[More ", "[JSON outline: ")), row
         else:
             found.append(("shown", row))
     return found
@@ -48,4 +48,8 @@ def rebuild(view, archived):
             if int(last[1]) - int(first[1]) == stop - start:
                 for at in range(start + 1, stop):
                     lines[at] = f"{int(first[1]) + at - start}{first[2]}{lines[at]}"
+    if 'filenames="once"' in view.partition("\n")[0]:
+        for at in range(1, len(lines)):
+            if (bare := re.match(r"\d+([:-])", lines[at])) and (file := re.match(r"(.+?)([:-])\d+\2", lines[at - 1])):
+                lines[at] = file[1] + bare[1] + lines[at]
     return list(map(unpadded, lines))

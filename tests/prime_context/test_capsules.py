@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from prime_context.wire.records import Assistant, ToolCall, ToolResult, User
 from tests.prime_context.conversation import code, id_in, log, size
 
 CODE = code(168)
@@ -83,3 +86,88 @@ def test_a_count_of_zero_is_not_a_failure_and_hides_none(host):
     view = host.run(clean + "batch 7: 2 passed, 10 failed\n" + clean)
     assert "L3001: batch 7: 2 passed, 10 failed\n" in view
     assert "More failure" not in view
+
+
+@pytest.mark.parametrize(
+    ("command", "passing", "failure"),
+    [
+        (
+            "npx jest --verbose",
+            "    ✓ posts entry {} (2 ms)",
+            "  ● Ledger › balances\n\n    expect(received).toBe(expected) // Object.is equality\n\n"
+            "    Expected: 4\n    Received: 3\n\n      11 |   const book = open();\n    > 12 |   expect(sum(book)).toBe(4);\n"
+            "         |                     ^\n\n      at Object.toBe (src/ledger.test.js:12:21)",
+        ),
+        (
+            "cargo test",
+            "test ledger::case_{} ... ok",
+            "thread 'ledger::balances' panicked at src/ledger.rs:12:9:\nassertion `left == right` failed\n  left: 3\n right: 4",
+        ),
+        (
+            "go test -v ./...",
+            "=== RUN   TestPost/{0}\n--- PASS: TestPost/{0} (0.00s)",
+            "    ledger_test.go:31: got 3, want 4\n--- FAIL: TestBalance (0.00s)",
+        ),
+    ],
+)
+def test_a_runners_failure_is_kept_among_its_passing_tests(host, command, passing, failure):
+    half = "".join(passing.format(n) + "\n" for n in range(1500))
+    view = host.run(f"{half}{failure}\n{half}[exit status 1]", command)
+    assert [line for line in failure.split("\n") if line and f": {line}\n" not in view] == []
+    assert size(view) < 2000
+
+
+def test_a_table_keeps_its_header_and_its_odd_rows(host):
+    table = [f"{n},2026-01-{n % 28 + 1:02},{n * 7 % 900}.50,EUR" for n in range(5000)]
+    table[2500] = '2500,2026-01-09,"1,200.00",EUR'
+    view = host.run("\n".join(["id,date,amount,currency", *table]), "cat sales.csv")
+    assert "L1: id,date,amount,currency\n" in view
+    assert f"L2502: {table[2500]}\n" in view
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_gets_an_outline_with_its_odd_items(host, indent):
+    items = [{"id": n, "name": "é" * 50} for n in range(900)]
+    items[450] = {"id": 450, "reason": "gone"}
+    view = host.run(json.dumps({"total": 900, "items": items}, indent=indent), "./export")
+    first = f'{{"id": 0, "name": "{"é" * 39}...}}'
+    assert (
+        f'[JSON outline: {{"total": 900, "items": [{first}, {{"id": 450, "reason": "gone"}}, ... 898 more]}}]' in view
+    )
+    assert size(view) <= host.engine.config.capsule_max_bytes
+
+
+def test_a_search_names_every_file_even_where_no_match_fits(host):
+    files = [f"src/{a}{b}.py" for a in "abcdefghij" for b in "klmnopqrst"]
+    view = host.run("".join(f"{file}:{n}:total += {'x' * 60}\n" for file in files for n in (3, 9)), "grep -rn total")
+    assert [file for file in files if file not in view] == []
+    assert size(view) <= host.engine.config.capsule_max_bytes
+
+
+def test_another_agents_report_stays_whole(host):
+    host.history += [Assistant(calls=(ToolCall("t", "Task", '{"prompt": "Look."}'),)), ToolResult("t", log(500))]
+    assert host.view()[-1].text == log(500)
+
+
+def varied(word):
+    return "".join(f"{word}{a}{b}{c} ready\n" for a in "abcdefgh" for b in "ijklmnop" for c in "qrstuvwxyzab")
+
+
+def test_a_turns_results_share_one_budget_and_failures_go_first(host):
+    calls = tuple(ToolCall(f"c{n}", "bash", json.dumps({"command": f"./job {n}"})) for n in range(8))
+    results = [
+        ToolResult(call.id, varied(word), is_error=word == "h") for call, word in zip(calls, "abcdefgh", strict=True)
+    ]
+    host.history += [Assistant(calls=calls), *results]
+    *others, failure = (size(result.text) for result in host.view()[-8:])
+    most = host.engine.config.capsule_max_bytes
+    assert 0.9 * most < failure <= most
+    assert sum(others) <= 2 * most
+
+
+def test_capsules_shrink_as_the_window_fills(host):
+    host.add(varied("a"))
+    roomy = host.engine.view(host.history, window=100_000)[-1].text
+    host.history.append(User("word " * 72_000))
+    host.add(varied("b"))
+    assert size(host.engine.view(host.history, window=100_000)[-1].text) < size(roomy) / 3
