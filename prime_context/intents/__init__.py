@@ -48,7 +48,7 @@ def _steps(call: ToolCall) -> Iterable[Step]:
         return python_steps(code)
     if words & WRITERS and not words & TOOLS["poll"]:
         return [Step("other", written=True)]
-    kind = next((kind for kind, names in TOOLS.items() if words & names), "other")
+    kind: Kind = next((kind for kind, names in TOOLS.items() if words & names), "other")
     paths = [arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)]
     if "patch" in words:
         paths += [path for value in arguments.values() if isinstance(value, str) for path in patched_files(value)]

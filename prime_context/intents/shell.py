@@ -144,7 +144,7 @@ def _kind(name: str, flags: Sequence[str], operands: Sequence[str]) -> Kind:
 def _git(words: Sequence[str]) -> Step:
     operands = [w for at, w in enumerate(words) if not w.startswith("-") and words[at - 1 : at] not in (["-C"], ["-c"])]
     verb = operands[0] if operands else ""
-    kind = next((kind for kind, verbs in GIT.items() if verb in verbs.split()), "other")
+    kind: Kind = next((kind for kind, verbs in GIT.items() if verb in verbs.split()), "other")
     diff = verb in ("diff", "show") or (verb == "log" and "-p" in words)
     files = tuple(word.rpartition(":")[2] for word in operands[1:] if re.search(r"\w\.[A-Za-z]\w*$", word))
     return Step("read" if diff else kind, files, numbered=verb in ("grep", "blame"), written=diff)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from prime_context.archive import Observation
 from prime_context.config import Config
-from prime_context.output import encode
+from prime_context.output import encode, encoded_blocks
 from prime_context.views.candidate import Candidate
 from prime_context.views.capsule import capsule
 from prime_context.views.delta import Delta
@@ -39,17 +39,16 @@ class Choice:
         if observation.failed and candidate.intent.read_only and not may_cut:
             return observation
         best = observation if observation.complete else self._repeat() or self._delta() or observation
-        if may_cut and (size := self._size(best)) >= threshold:
-            view = capsule(self._excerpt(), candidate.survey, candidate.intent)
-            if len(encode(view)) <= WORTHWHILE * size:
-                return replace(observation, view=view, view_kind="capsule")
-        return best
+        size = sum(map(len, encoded_blocks(candidate.exchange.result.text if best.view is None else best.view)))
+        return (self._capsule(size) if may_cut and size >= threshold else None) or best
 
-    def _size(self, observation: Observation) -> int:
-        return len(encode(self.candidate.exchange.result.text if observation.view is None else observation.view))
-
-    def _excerpt(self) -> Excerpt:
-        return Excerpt(self.candidate.output, self.observation, self.candidate.exchange.call.name, self.allowance)
+    def _capsule(self, size: int) -> Observation | None:
+        """If it is worth having in place of `size` bytes."""
+        candidate = self.candidate
+        excerpt = Excerpt(candidate.output, self.observation, candidate.exchange.call.name, self.allowance)
+        view = capsule(excerpt, candidate.survey, candidate.intent)
+        worthwhile = len(encode(view)) <= WORTHWHILE * size
+        return replace(self.observation, view=view, view_kind="capsule") if worthwhile else None
 
     def _wants_it_whole(self) -> bool:
         """A model that asks again at once for a file that came in pieces could not put them together."""

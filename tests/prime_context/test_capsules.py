@@ -95,13 +95,15 @@ def test_a_count_of_zero_is_not_a_failure_and_hides_none(host):
             "npx jest --verbose",
             "    ✓ posts entry {} (2 ms)",
             "  ● Ledger › balances\n\n    expect(received).toBe(expected) // Object.is equality\n\n"
-            "    Expected: 4\n    Received: 3\n\n      11 |   const book = open();\n    > 12 |   expect(sum(book)).toBe(4);\n"
+            "    Expected: 4\n    Received: 3\n\n"
+            "      11 |   const book = open();\n    > 12 |   expect(sum(book)).toBe(4);\n"
             "         |                     ^\n\n      at Object.toBe (src/ledger.test.js:12:21)",
         ),
         (
             "cargo test",
             "test ledger::case_{} ... ok",
-            "thread 'ledger::balances' panicked at src/ledger.rs:12:9:\nassertion `left == right` failed\n  left: 3\n right: 4",
+            "thread 'ledger::balances' panicked at src/ledger.rs:12:9:\n"
+            "assertion `left == right` failed\n  left: 3\n right: 4",
         ),
         (
             "go test -v ./...",
