@@ -124,6 +124,7 @@ class Archive:
         """The workspace's. A branch does not undo changes, so it only grows."""
         self._by_key: dict[str, list[Observation]] = {}
         self._journal = self.folder / "journal.jsonl"
+        self._lock = FileLock(self.folder / "lock", timeout=LOCK_SECONDS, mode=0o600)
         self._loaded = 0
 
     def refresh(self) -> None:
@@ -209,7 +210,7 @@ class Archive:
         """Hold the folder's lock, creating the archive if need be. The methods below need it."""
         for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(self.folder / "lock", timeout=LOCK_SECONDS, mode=0o600):
+        with self._lock:
             self.refresh()
             if not self._loaded:
                 self.folder.chmod(0o700)

@@ -99,7 +99,7 @@ def test_an_error_never_looks_like_a_success(turns, flagged):
 
 
 def body(line):
-    return re.sub(r"^ *\d+[→\t]|^[-+ ]|^src/\d\.py.", "", line)
+    return re.sub(r"^(?: *\d+[→\t]|[-+ ])?(?:src/\d\.py.)?", "", line)
 
 
 @quick
