@@ -18,6 +18,7 @@ from harness.sandbox.runtime import install_pins, settle
 # Raise when the tree that `_build` makes changes.
 RECIPE = 1
 PYTHON, NODE = "3.12", "nodejs=22"
+SITE = f"lib/python{PYTHON}/site-packages"
 NPM_LOCK = "package-lock.json"
 CPUS = {"linux-64": ("x86_64", "x64"), "linux-aarch64": ("aarch64", "arm64")}
 """As pip and as npm name them."""
@@ -53,7 +54,7 @@ async def _installed(needs: Needs, platform: str) -> Path:
 
 async def _pip(requirements: Sequence[str], platform: str, root: Path) -> None:
     """Wheels only: a source package would be built for the host, and would run its code there."""
-    site, cpu = root / f"lib/python{PYTHON}/site-packages", CPUS[platform][0]
+    site, cpu = root / SITE, CPUS[platform][0]
     tags = [f"manylinux_2_{minor}_{cpu}" for minor in range(5, int(GLIBC[2:]) + 1)] + [f"manylinux2014_{cpu}"]
     target = [f"--target={site}", f"--python-version={PYTHON}", *(f"--platform={tag}" for tag in tags)]
     options = ["--only-binary=:all:", "--no-compile", "--upgrade", "--disable-pip-version-check", "--no-input"]
@@ -63,14 +64,23 @@ async def _pip(requirements: Sequence[str], platform: str, root: Path) -> None:
         if first.startswith(b"#!"):
             script.write_bytes(f"#!{PROGRAM}/bin/python\n".encode() + rest)
         script.replace(root / "bin" / script.name)
+    # The mount is read-only, so the agent would otherwise compile its imports at every start, on the clock.
+    python = await _for_host(f"python={PYTHON}", platform, root) / "bin/python"
+    compiling = f"import compileall, sys; compileall.compile_dir(sys.argv[1], ddir={PROGRAM + '/' + SITE!r}, quiet=2)"
+    await _run("Python", [str(python), "-ISc", compiling, str(site)], root)
+
+
+async def _for_host(package: str, platform: str, root: Path) -> Path:
+    """A tree that has this package of `root` in a build that runs outside the container."""
+    import rattler
+
+    host = str(rattler.Subdir.current())
+    return root if host == platform else await _installed(Needs((package,)), host)
 
 
 async def _npm(packages: Sequence[str], lock: Path | None, platform: str, root: Path) -> None:
-    import rattler
-
-    # npm has to reach its registry, so it runs on the host, with a Node for the host.
-    host = str(rattler.Subdir.current())
-    tools = root if host == platform else await _installed(Needs((NODE,)), host)
+    # npm has to reach its registry, so it runs on the host.
+    tools = await _for_host(NODE, platform, root)
     (root / "package.json").write_text('{"private": true}')
     if lock:
         shutil.copy(lock, root)
