@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import time
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import IO
@@ -15,7 +16,7 @@ from arms.hosts.settings import Proxy
 from arms.protocols import ArmError, Surroundings
 
 LOG = "proxy.log"
-STOP_SECONDS = 10
+START_SECONDS, STOP_SECONDS = 180, 10
 ADDRESS = re.compile(rb"http://(127\.0\.0\.1|localhost):(\d+)\S*")
 # No key goes to a proxy, and none of the user's settings.
 INHERITED = ("PATH", "LANG", "TMPDIR")
@@ -45,10 +46,13 @@ async def behind(proxy: Proxy, surroundings: Surroundings) -> AsyncIterator[Surr
         assert process.stdin and process.stdout
         address: asyncio.Future[re.Match[bytes]] = asyncio.get_running_loop().create_future()
         running = asyncio.create_task(_follow(process.stdout, log, address))
+        deadline = time.monotonic() + START_SECONDS
         try:
             while not (address.done() and await _listening(int(address.result()[2]))):
                 if (await asyncio.wait([running], timeout=0.05))[0]:
                     raise ArmError(f"the proxy ended before it served an address: {last_words(log_path)}")
+                if time.monotonic() > deadline:
+                    raise ArmError("the proxy must print its base URL on a line of its own, and listen there")
             url = address.result()[0].decode().rstrip("/").removesuffix("/v1")
             yield replace(surroundings, model=replace(surroundings.model, url=url))
         finally:
