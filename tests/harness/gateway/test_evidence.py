@@ -68,9 +68,10 @@ async def test_with_a_recovery_tool_the_model_asks_it_and_pays(play, tmp_path, b
 
 async def test_an_echo_of_the_query_is_no_evidence():
     model, messages = Scripted(steps(repeatable=False)), []
+    tools = (Tool("bash", "", {"properties": {"command": {}}}), Tool("prime_context", "", {}))
     with pytest.raises(Exception, match="lost evidence"):
         while True:
-            reply = (await model.move(Request("m", tuple(messages), (Tool("prime_context", "", {}),)))).message
+            reply = (await model.move(Request("m", tuple(messages), tools))).message
             [call] = reply.calls
             messages += [reply, ToolResult(call.id, f"Nothing matches {call.arguments}" * (call.name != "bash"))]
 
