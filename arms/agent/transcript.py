@@ -20,8 +20,8 @@ from prime_context.wire.tree import Tree
 
 SUMMARY = "The conversation so far was compacted into this summary:\n\n<summary>\n{}\n</summary>"
 OMITTED = User("<omitted>Earlier messages are left out here, because they are too many to send.</omitted>")
-MOST_LOADED = 16_000_000
-"""Characters of history that are read back from a file: four times what the largest window holds."""
+MOST_LOADED = 8_000_000
+"""Characters of history that are read back from a file: twice what the largest window holds."""
 
 
 @dataclass(frozen=True)
