@@ -50,8 +50,10 @@ def write_transcript(path: Path, start: Start, entries: Iterable[Json] = ()) -> 
 
 
 class Transcript:
-    def __init__(self, path: Path, model: ModelAccess, tree: Tree | None = None) -> None:
-        """Continues the file, which may have been read already, from its last entry. If there is none, starts it."""
+    def __init__(self, path: Path, model: ModelAccess, tree: Tree | None = None, **setup: Any) -> None:
+        """Continues the file, which may have been read already, from its last entry. If there is none, starts it.
+
+        `setup` is recorded beside the model's name."""
         self.path = path
         self._model = model
         self._tree = tree or Tree(path if path.exists() else write_transcript(path, Start()))
@@ -66,7 +68,7 @@ class Transcript:
         self._history: list[tuple[str, Message]] = []
         self._mend()
         self._load()
-        self._append("model_change", provider=model.provider, modelId=model.model)
+        self._append("model_change", provider=model.provider, modelId=model.model, **setup)
 
     @property
     def history(self) -> list[Message]:

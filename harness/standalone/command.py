@@ -55,9 +55,10 @@ async def _converse(options: AgentOptions, stack: contextlib.ExitStack) -> bool:
     caps, workspace = chosen_caps(options, model), checked_workspace(options, sessions)
     if not all(prompt.strip() for prompt in options.prompt or ()):
         raise BadInput("a prompt is empty")
-    policy = load_policy(options.policy) if options.policy else None
-    blueprint = Blueprint(tool=options.tool, policy=policy, extensions=_extras(options, workspace))
     source = store.find_source(options, workspace, stack)
+    options = store.with_earlier_setup(options, source)
+    policy = load_policy(options.policy) if options.policy else None
+    blueprint = Blueprint(tool=options.tool or "bash", policy=policy, extensions=_extras(options, workspace))
     _on_signals(asyncio.current_task(), signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
     async with container_on(workspace, options) as container:
         tree, folder = store.begin(source, sessions, workspace, stack)
@@ -69,7 +70,7 @@ async def _converse(options: AgentOptions, stack: contextlib.ExitStack) -> bool:
             stack.callback(lambda: note(meter.spending))
             access, keyboard = await meter.reach(OtherModel()), None if options.prompt else Keyboard()
             front = replace(front_for(keyboard), reach=meter.reach)
-            transcript = Transcript(tree.file, access, tree)
+            transcript = Transcript(tree.file, access, tree, pcbench=store.setup_of(options))
             started = start_agent(blueprint, Surroundings(container, access, folder), transcript, front)
             try:
                 await (_read_lines(started, keyboard) if keyboard else _take_prompts(started, options.prompt or ()))
@@ -79,7 +80,7 @@ async def _converse(options: AgentOptions, stack: contextlib.ExitStack) -> bool:
 
 
 def _extras(options: AgentOptions, workspace: Path) -> Callable[[Transcript, bool], list[Extension]]:
-    names = options.extras.replace(",", " ").split()
+    names = (options.extras or "").replace(",", " ").split()
     for name in (name for name in names if name not in EXTRAS):
         raise BadInput(f"unknown extension `{name}`; {suggestion(name, list(EXTRAS))}")
     try:

@@ -23,8 +23,8 @@ class AgentOptions:
     workspace: Annotated[
         Path | None, Option(metavar="DIR", help="The one folder that the agent can change; by default this one.")
     ] = None
-    tool: Annotated[Literal["bash", "ipython"], Option(help="What the agent works with.")] = "bash"
-    extras: Annotated[str, Option("--with", metavar="context,commitments", help="Extensions to load.")] = ""
+    tool: Annotated[Literal["bash", "ipython"] | None, Option(help="What it works with; by default bash.")] = None
+    extras: Annotated[str | None, Option("--with", metavar="context,commitments", help="Extensions to load.")] = None
     policy: Annotated[Path | None, Option(metavar="FILE", help="Allows, asks about, denies and redacts.")] = None
     sandbox: SandboxOption = "auto"
     image: Annotated[str | None, Option(metavar="NAME", help="Your own Docker image.")] = None

@@ -7,16 +7,19 @@ import re
 import uuid
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
+from pydantic import BaseModel, ValidationError
 
+from arms.agent.assembly import ToolName
 from arms.agent.transcript import Start, write_transcript
 from harness.errors import BadInput
 from harness.standalone.console import note
 from harness.standalone.options import AgentOptions
 from prime_context.wire.outline import outline, overview
+from prime_context.wire.records import Json
 from prime_context.wire.session import VERSION
 from prime_context.wire.tree import Tree
 
@@ -28,6 +31,33 @@ class Source:
     tree: Tree
     entry: str | None
     in_place: bool
+
+
+class Setup(BaseModel):
+    """The options that a conversation keeps until others are typed. Above all, it must not shed its policy."""
+
+    tool: ToolName | None = None
+    extras: str | None = None
+    policy: Path | None = None
+
+
+def setup_of(options: AgentOptions) -> Json:
+    setup = Setup(tool=options.tool, extras=options.extras, policy=options.policy and options.policy.absolute())
+    return setup.model_dump(mode="json", exclude_none=True)
+
+
+def with_earlier_setup(options: AgentOptions, source: Source | None) -> AgentOptions:
+    if not source:
+        return options
+    starts = source.tree.path(source.entry, "model_change")
+    try:
+        earlier = Setup.model_validate([{}, *(entry["pcbench"] for entry in starts if "pcbench" in entry)][-1])
+    except ValidationError as error:
+        raise BadInput(f"{source.tree.file}: the options that it records cannot be read") from error
+    kept = {name: value for name, value in earlier if value and getattr(options, name) is None}
+    if kept:
+        note("As before: " + " ".join(f"--{name.replace('extras', 'with')} {value}" for name, value in kept.items()))
+    return replace(options, **kept)
 
 
 def sessions_folder(options: AgentOptions) -> Path:

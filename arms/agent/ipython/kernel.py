@@ -46,8 +46,8 @@ class Kernel:
     def make_shell(self, settings: Json) -> Any:
         # Last, so that a task's own packages come first.
         sys.path.append(settings["packages"])
-        from IPython.core.interactiveshell import InteractiveShell
-        from traitlets.config import Config
+        from IPython.core.interactiveshell import InteractiveShell  # type: ignore[import-not-found, unused-ignore]
+        from traitlets.config import Config  # type: ignore[import-not-found, unused-ignore]
 
         config = Config({"HistoryManager": {"enabled": False}})
         shell = InteractiveShell.instance(

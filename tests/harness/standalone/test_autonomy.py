@@ -89,6 +89,7 @@ async def test_a_goal_never_waits_on_work_and_outlasts_a_resume(desk):
     assert said == ["Goal paused", "Goal active", "Goal complete", "Done.", "Goal cleared", "There is no goal."]
 
 
+@pytest.mark.slow
 async def test_autonomous_work_ends_at_its_gate_or_at_the_limit_that_it_names(desk):
     rounds = [
         ("gate=cat proof", [DONE, run("touch proof"), DONE], "is done: the gate passed"),

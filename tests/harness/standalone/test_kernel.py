@@ -36,7 +36,7 @@ def asked_by(requests, name):
 async def test_the_kernel_keeps_its_state_through_errors_and_interrupts(desk):
     script = [
         cell(f"x = 41{TICKING}", "print('é'); x + 1", "1 / 0", "%%bash\necho $PWD >&2; exit 3", "!echo {x}", "input()"),
-        cell("while True: pass", "await asyncio.sleep(600)", "%%bash\nsleep 600", timeout=1),
+        cell("while True: pass", "await asyncio.sleep(600)", "%%bash\nsleep 600", timeout=0.5),
         DONE,
         cell("exit()", "x, await ticks.get(), await ticks.get()", "!seq 5000", SHOW),
         DONE,
@@ -45,7 +45,7 @@ async def test_the_kernel_keeps_its_state_through_errors_and_interrupts(desk):
     nothing, value, error, shell, expanded, unanswered, *stopped, _, kept, long, _ = results(talk.requests[-1])
     assert (nothing, value, shell, expanded) == ("(no output)", "é\n42\n", "/workspace\n[exit status 3]\n", "41\n")
     assert "ZeroDivisionError" in error and "EOFError" in unanswered
-    assert [text.splitlines()[-1] for text in stopped] == ["[interrupted after 1 s]"] * 3
+    assert [text.splitlines()[-1] for text in stopped] == ["[interrupted after 0.5 s]"] * 3
     assert kept == "(41, 0, 1)\n"
     assert "[cut: lines 1000-4002" in long
     assert f"data:image/png;base64,{PNG}" in json.dumps(talk.requests[-1])
@@ -67,7 +67,7 @@ async def test_the_model_is_told_when_its_variables_are_gone(desk):
     assert "variables are lost" in results(served.requests[1])[1]
     assert results(served.requests[1])[2] == "False\n"
     [transcript] = desk.sessions.glob("*.jsonl")
-    talk = await desk.talk([cell("1"), DONE], "/continue", options=[*IPYTHON, "--resume", transcript])
+    talk = await desk.talk([cell("1"), DONE], "/continue", options=["--resume", transcript])
     interrupted, fresh = results(talk.requests[1])[-2:]
     assert "interrupted" in interrupted and "this is a new kernel" in fresh
 

@@ -30,9 +30,13 @@ def entry_saying(entries, text):
 
 
 @pytest.mark.slow
-async def test_a_killed_conversation_resumes_even_with_its_last_line_cut(desk):
+async def test_a_killed_conversation_resumes_with_its_policy_even_if_its_last_line_is_cut(desk, tmp_path):
+    (tmp_path / "rules.toml").write_text("default = 'allow'\n[[redact]]\nname = 'pin'\npattern = 'pin-[0-9]+'\n")
     script = [run("echo one"), DONE, run("echo two", "touch started; sleep 600")]
-    async with desk.start(script, "First.", "Second.") as (process, before):
+    async with desk.start(script, "First.", "Second.", options=["--policy", tmp_path / "rules.toml"]) as (
+        process,
+        before,
+    ):
         await until((desk.workspace / "started").exists)
         [path] = desk.sessions.glob("*.jsonl")
         refused = await desk.talk([], "Me too.", options=["--resume", path], status=2)
@@ -40,12 +44,12 @@ async def test_a_killed_conversation_resumes_even_with_its_last_line_cut(desk):
     assert "another agent is working on" in refused.err
     written = path.read_bytes()
     path.write_bytes(written + b'{"type": "message", "id": "ab')
-    talk = await desk.talk([DONE], "Third.", options=["--resume", path])
+    talk = await desk.talk([DONE], "Third, with pin-77.", options=["--resume", path])
     sent, earlier = talk.requests[0], before.requests[-1]
     assert (sent["messages"][:6], sent["tools"]) == (earlier["messages"], earlier["tools"])
-    assert said(sent)[-3:] == ["two\n", NO_RESULT, "Third."]
+    assert said(sent)[-3:-1] == ["two\n", NO_RESULT] and "pin-77" not in said(sent)[-1]
     assert talk.transcript == path and path.read_bytes().startswith(written)
-    assert entry_saying(talk.entries, "Third.") and len(talk.calls) == 4
+    assert entry_saying(talk.entries, "Third, with") and len(talk.calls) == 4
 
 
 @pytest.mark.slow

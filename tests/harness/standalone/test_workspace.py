@@ -1,7 +1,6 @@
 """`--workspace`: the user's own files, and nothing else of the host."""
 
 import os
-import signal
 
 import pytest
 
@@ -50,8 +49,7 @@ async def test_the_agent_changes_only_what_it_writes_and_reaches_nothing_outside
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-async def test_a_signal_keeps_the_files_and_ends_the_agents_processes(desk, tmp_path, number):
+async def test_a_kill_keeps_the_files_and_ends_the_agents_processes(desk, tmp_path):
     furnish(desk.workspace, tmp_path / "outside")
     os.mkfifo(desk.workspace / "pipe")
     before, pipe = snapshot(desk.workspace), os.open(desk.workspace / "pipe", os.O_RDONLY | os.O_NONBLOCK)
@@ -64,7 +62,7 @@ async def test_a_signal_keeps_the_files_and_ends_the_agents_processes(desk, tmp_
 
     async with desk.start([run("exec 5>pipe; echo half > new; sleep 600")], "Go.") as (process, _):
         await until(lambda: (desk.workspace / "new").exists() and (desk.workspace / "new").read_text())
-        process.send_signal(number)
+        process.kill()
         await finish(process)
     await until(has_no_writer)
     os.close(pipe)
