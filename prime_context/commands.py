@@ -57,8 +57,7 @@ def _run(engine: "Engine", name: str, rest: str) -> str | None:
                 engine.archive.note("mode", {"on": mode == "on"})
             return f"The mode is {mode} from the next request. What has been sent stays as it is."
         case "cleanup", ["current"]:
-            size = conversations.delete(engine.archive.folder)
-            return f"Deleted the archive of {engine.archive.header.conversation} ({reports.amount(size)}). {GOES_ON}"
+            return _clean_current(engine)
         case "cleanup", ["--older-than", age]:
             return clean_older(engine.home, age)
         case "learn", _:
@@ -67,7 +66,6 @@ def _run(engine: "Engine", name: str, rest: str) -> str | None:
 
 
 def _words(text: str) -> list[str]:
-
     try:
         return shlex.split(text)
     except ValueError:
@@ -87,6 +85,13 @@ def _recover(engine: "Engine", action: str, rest: str) -> str | None:
     arguments: Json = {"action": action, **found.groupdict()}
     arguments["startLine"] = arguments.pop("start") or arguments.get("startLine")
     return recovery.recover(engine.reach, arguments, engine.config.read_max_bytes).text
+
+
+def _clean_current(engine: "Engine") -> str:
+    name, size = engine.archive.header.conversation, conversations.delete(engine.archive.folder)
+    family = [relative.id for relative in conversations.descendants(engine.home, name)]
+    left = [f"Its forks and children keep archives of their own: {', '.join(family)}."] * bool(family)
+    return "\n".join([f"Deleted the archive of {name} ({reports.amount(size)}).", GOES_ON, *left])
 
 
 def clean_older(home: Path, age: str) -> str:

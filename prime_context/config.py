@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+MOST = 2**30
+
 
 class Config(BaseModel):
     """Keys are written in camelCase, as in `minTextBytes`; the attribute names are accepted too."""
@@ -15,10 +17,10 @@ class Config(BaseModel):
 
     enabled: bool = True
     """When off, new results are archived but go through whole. Views already sent stay as they are."""
-    min_text_bytes: int = Field(default=3584, ge=0)
+    min_text_bytes: int = Field(default=3584, ge=0, le=MOST)
     """The size from which a result may become a capsule."""
-    capsule_max_bytes: int = Field(default=3584, ge=512)
-    read_max_bytes: int = Field(default=65536, ge=512)
+    capsule_max_bytes: int = Field(default=3584, ge=512, le=MOST)
+    read_max_bytes: int = Field(default=65536, ge=512, le=MOST)
     """The bound on one reply of the recovery tool."""
     auxiliary_mode: Literal["utility-gated", "off"] = "utility-gated"
     auto_learn: Literal["utility-gated", "off"] = "utility-gated"
@@ -26,8 +28,8 @@ class Config(BaseModel):
     """None stands for the conversation's own model."""
     learning_model: str | None = Field(default=None, min_length=1)
     """None stands for the auxiliary model."""
-    library_path: str = Field(default=".prime/agent/prime-context/knowledge", min_length=1)
+    library_path: str = Field(default=".prime/agent/prime-context/knowledge", pattern=r"^[^\x00]+$", max_length=1000)
     """Where skills are kept. A relative path starts at the working directory."""
-    skill_budget_tokens: int = Field(default=800, ge=0)
+    skill_budget_tokens: int = Field(default=800, ge=0, le=MOST)
     system_policy: bool = True
     """Read when a conversation starts, and frozen with it."""

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -117,6 +117,8 @@ class OwnArchive(Archive):
         super().__init__(home, header)
         self.fault: Json = {"format": FORMAT, "conversation": header.conversation, "cwd": str(cwd), "count": 0}
         self._latest: OSError | None = None
+        self._keeper: ExitStack | None = None
+        self._kept = False
 
     def refresh(self) -> None:
         with self._watched():
@@ -124,8 +126,20 @@ class OwnArchive(Archive):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self._watched(), super().writing():
+        with self._watched(), ExitStack() as stack:
+            if not self._kept:
+                (self._keeper or stack).enter_context(super().writing())
+                self._kept = self._keeper is not None
             yield
+
+    @contextmanager
+    def keeping_lock(self) -> Iterator[None]:
+        """Once `writing` has taken the lock, keep it to the end of this block. Taking it again would be slow."""
+        try:
+            with ExitStack() as self._keeper:
+                yield
+        finally:
+            self._keeper, self._kept = None, False
 
     @contextmanager
     def _watched(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from typing import Any
 from prime_context import recovery, settings
 from prime_context.advice import Advisor
 from prime_context.archive import Header
-from prime_context.chat_view import write_view
+from prime_context.chat_view import ChatReader, write_view
 from prime_context.config import Config
 from prime_context.conversations import ABOUT, OwnArchive, folder_of, read_about, write_about
 from prime_context.prompt import POLICY, TOOL, with_policy
@@ -22,7 +22,7 @@ from prime_context.task.timeline import Names
 from prime_context.task.tracker import Tracker
 from prime_context.turn import Ask
 from prime_context.views.projector import Projector
-from prime_context.wire.chat import read_message, write_tool
+from prime_context.wire.chat import write_tool
 from prime_context.wire.records import Json, Message, Tool, Usage
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,7 @@ class Engine:
         self.cwd = Path(cwd or (about.cwd if about else ".")).resolve()
         self.parent = about.parent if about and parent is None else parent
         self.ask, self.wide_recall = ask, wide_recall
+        self._reader = ChatReader()
         self._explicit = config is not None
         if config is None:
             self.settings = settings.load(self.home, self.cwd)
@@ -109,7 +110,7 @@ class Engine:
         self, messages: Sequence[Json], *, purpose: str = "solve", window: int | None = None, branch: str | None = None
     ) -> list[Json]:
         """`view` for Chat Completions messages. The input is not changed."""
-        records = [read_message(message) for message in messages]
+        records = self._reader.read(messages)
         return write_view(messages, records, self.view(records, purpose=purpose, window=window, branch=branch))
 
     def view(
@@ -127,17 +128,22 @@ class Engine:
         self._take_in(messages)
         if self._projector.config.enabled != self.enabled:
             self._projector.config = self.config.model_copy(update={"enabled": self.enabled})
-        projection = self._projector.project(messages, window)
-        view, tracker = projection.messages, self._tracker
-        if purpose == "solve":
+        tracker, turn = self._tracker, None
+        with self.archive.keeping_lock():
+            projection = self._projector.project(messages, window)
+            view = projection.messages
+            if purpose == "solve":
+                with self._failing_open():
+                    turn = tracker.advance(
+                        messages, self._names, projection, window=window, branch=branch, enabled=self.enabled
+                    )
+            elif purpose == "compaction":
+                with self._failing_open(), self.archive.writing():
+                    tracker.timeline.set_summarised(True)
+        # Without the lock, since the advisor may wait for a model.
+        if turn and self.enabled:
             with self._failing_open():
-                turn = tracker.advance(
-                    messages, self._names, view, projection.results, window=window, branch=branch, enabled=self.enabled
-                )
-                if self.enabled:
-                    self.advisor.on_turn(turn)
-        elif purpose == "compaction":
-            tracker.summarised = True
+                self.advisor.on_turn(turn)
         return with_policy(tracker.additions.apply(view, self._names.keys), self.policy)
 
     def follow(self, messages: Sequence[Message], *, branch: str | None = None) -> None:

@@ -1,6 +1,7 @@
 """The recovery tool. The first line of a reply says what follows and how to go on; the rest is archived text."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Literal
@@ -23,6 +24,8 @@ LABEL = 120
 """Bytes set aside for what is said around a matching line."""
 SNIPPET = 400
 MOST_IMAGES = 4
+OWN = ("", "all", "task", "conversation")
+NOTES = "Task notes. To update, query is focus|add TEXT or done|pin|unpin ID"
 
 
 class RecoveryError(BadInput):
@@ -61,21 +64,19 @@ def recover(reach: Reach, arguments: Mapping[str, Any], limit: int) -> Answer:
             case "read":
                 return Answer(_read(reach.named(request.id).output, request, room))
             case "search":
-                scope = [reach.named(request.id)] if request.id not in ("", "all") else reach.outputs("conversation")
+                scope = _outputs(reach, request.id) if request.id in OWN else [reach.named(request.id)]
                 rows = _matches(scope, _query(request), page)
                 return Answer(_page("matching lines", islice(rows, request.offset, None), request.offset, page))
             case "list":
-                found = reach.outputs("task" if request.id == "task" else "conversation")
-                rows = (_listed(output) for output in islice(found, request.offset, None))
+                rows = (_listed(output) for output in islice(_outputs(reach, request.id), request.offset, None))
                 return Answer(_page("outputs", rows, request.offset, page))
             case "inspect":
                 return _inspect(reach.named(request.id), request.offset, page)
             case "recall":
                 return Answer(_recall(reach, request, page))
             case "status":
-                return Answer(
-                    _text_page("Task notes", describe(reach.timeline.catch_up().snapshot), request.offset, page)
-                )
+                notes = describe(reach.timeline.catch_up().snapshot)
+                return Answer(_text_page(NOTES, notes, request.offset, page))
             case "update":
                 verb, _, rest = str(request.query).strip().partition(" ")
                 return Answer(edit(reach, verb, rest or request.id, by_user=False))
@@ -94,6 +95,10 @@ def _parse(arguments: Mapping[str, Any]) -> Request:
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc'])):.40}: {fault['msg']}" for fault in error.errors()[:3])
         raise RecoveryError("; ".join(faults)) from error
+
+
+def _outputs(reach: Reach, scope: str) -> Iterator[Found]:
+    return reach.outputs("task" if scope == "task" else "conversation")
 
 
 def _listed(found: Found) -> str:
@@ -133,7 +138,8 @@ def _recall(reach: Reach, request: Request, room: int) -> str:
         if (first := next(rows, None)) is not None:
             page = islice(chain([first], rows), request.offset, None)
             return _page(f"matching lines in the {scope}", page, request.offset, room)
-    return f"[No matching lines in the {' or the '.join(scopes)}]"
+    further = '; id="project" reaches other conversations in this directory' * (reach.wide and not request.id)
+    return f"[No matching lines in the {' or the '.join(scopes)}{further}]"
 
 
 def _read(output: Output, request: Request, room: int) -> str:
@@ -170,10 +176,12 @@ def _query(request: Request) -> str:
 
 
 def _matches(scope: Iterable[Found], query: str, room: int) -> Iterator[str]:
+    needle = encode(query)
     for found in scope:
+        output = found.output
         # One deleted file must not stop a search of the others.
-        if (output := found.output).path.exists():
-            for line, position in output.find(encode(query)):
+        with suppress(FileNotFoundError):
+            for line, position in output.find(needle):
                 yield f"{found.name} L{line}{_matching_line(output, line, position, room - LABEL)}"
 
 

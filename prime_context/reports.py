@@ -1,5 +1,6 @@
 """What `status` and `doctor` say."""
 
+import json
 import tempfile
 from collections import Counter
 from contextlib import suppress
@@ -38,9 +39,8 @@ def status(engine: "Engine") -> str:
     observations = archive.observations.values()
     views = Counter(observation.view_kind for observation in observations)
     shown = sum(o.size if o.view is None else len(encode(o.view)) for o in observations)
-    rebuilt = Counter(
-        fact.get("rebuilt") for node in engine.reach.timeline.catch_up().nodes.values() for fact in node.facts
-    )
+    nodes = engine.reach.timeline.catch_up().nodes.values()
+    rebuilt = Counter(fact.get("rebuilt") for node in nodes for fact in node.facts)
     added = Additions(archive).counts()
     recoveries = Counter(note["action"] for note in archive.notes["recovery"])
     rows = {
@@ -98,7 +98,7 @@ def doctor(home: Path, cwd: Path, settings: Settings, advisor: Advisor, own_faul
             f"Archives: {home / 'sessions'}",
             f"Project:  {cwd} ({'trusted' if settings.trusted else 'not trusted'})",
             f"Settings: {', '.join(map(str, settings.files)) or 'no file read'}",
-            *(f"  {key} = {value}" for key, value in settings.config.model_dump().items()),
+            *(f"  {key} = {json.dumps(value)}" for key, value in settings.config.model_dump().items()),
             *([f"Problem: {problem}" for problem in problems] or ["No problems."]),
         ]
     )

@@ -52,9 +52,10 @@ def load(home: Path, project: Path) -> Settings:
 
 
 def _read(path: Path) -> Json:
+    text = read_small(path)
     try:
-        given = json.loads(read_small(path))
-    except (json.JSONDecodeError, RecursionError) as error:
+        given = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise BadInput(f"it is not JSON: {error}") from None
     if not isinstance(given, dict):
         raise BadInput("it must hold one JSON object")
@@ -86,6 +87,7 @@ def set_trust(home: Path, project: Path, trusted: bool) -> None:
     if trusted:
         for folder in (home, path.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(0o600)
         path.write_text(json.dumps({"format": 1, "project": str(project)}))
     else:
         path.unlink(missing_ok=True)

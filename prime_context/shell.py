@@ -1,5 +1,6 @@
 """The `/pc` commands from a shell, where no conversation is running."""
 
+import json
 import tempfile
 import time
 from collections.abc import Sequence
@@ -46,11 +47,13 @@ def listing(everywhere: bool) -> str:
 
 
 def trust(revoke: bool) -> str:
-    cwd = Path.cwd().resolve()
-    settings.set_trust(settings.default_home(), cwd, not revoke)
-    if revoke:
-        return f"{cwd} is not trusted."
-    return f"{cwd} is trusted: from the next start, all its settings count and its skills are loaded."
+    home, cwd = settings.default_home(), Path.cwd().resolve()
+    before = settings.load(home, cwd).config.model_dump()
+    settings.set_trust(home, cwd, not revoke)
+    after = settings.load(home, cwd).config.model_dump()
+    now = "not trusted" if revoke else "trusted: from the next start, all its settings count and its skills are loaded"
+    changes = (f"  {key} = {json.dumps(value)}" for key, value in after.items() if value != before[key])
+    return "\n".join([f"{cwd} is {now}.", *changes])
 
 
 def _advisor(home: Path, cwd: Path, found: settings.Settings, ask: Ask | None) -> Advisor:

@@ -11,7 +11,7 @@ PREAMBLE = (
     "Notes on earlier work. Objective, requests and constraints are the user's words; later ones take precedence."
 )
 CROWDED_OUT = "Not all constraints fit here; recall searches the rest."
-ABOUT_RESULTS = ("Latest checks", "Stale, as files changed since")
+ABOUT_RESULTS = ("Latest checks", "Stale, as files changed since", "Polled")
 
 
 def describe(snapshot: Snapshot) -> str:
@@ -26,7 +26,7 @@ def anchor(snapshot: Snapshot, untold: Sequence[Line], view: Sequence[Message], 
     said += [call.arguments for message in view if isinstance(message, Assistant) for call in message.calls]
     lacking = []
     for line in untold:
-        if not (line.proof in result_ids if line.section in ABOUT_RESULTS else any(line.proof in s for s in said)):
+        if not (line.proof in result_ids if line.section in ABOUT_RESULTS else _is_said(line.proof, said)):
             lacking.append(line)
             said.append(line.text)
     rows = _rows(lacking, constraint_ids=False)
@@ -39,6 +39,11 @@ def anchor(snapshot: Snapshot, untold: Sequence[Line], view: Sequence[Message], 
     return f"<prime_context_anchor>\n{body}\n</prime_context_anchor>"
 
 
+def _is_said(words: str, said: Iterable[str]) -> bool:
+    """test_a.py does not say a.py."""
+    return any(words in text and re.search(rf"(?<!\w){re.escape(words)}", text) for text in said)
+
+
 def _rows(lines: Iterable[Line], constraint_ids: bool) -> list[str]:
     rows = []
     for section, group in groupby(lines, lambda line: line.section):
@@ -47,5 +52,5 @@ def _rows(lines: Iterable[Line], constraint_ids: bool) -> list[str]:
             rows.append(f"{section}: {', '.join(line.text for line in members)}")
         else:
             named = constraint_ids or section != "Constraints"
-            rows += [f"{section}:", *(f"- {line.id} {line.text}" if named else f"- {line.text}" for line in members)]
+            rows += [f"{section}:", *(f"- {f'{line.id} ' * named}{line.text}{line.tally}" for line in members)]
     return rows

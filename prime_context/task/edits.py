@@ -20,7 +20,8 @@ def edit(reach: Reach, verb: str, rest: str, *, by_user: bool) -> str:
         raise BadInput(f"The text is over {TEXT_BYTES} bytes.")
     with reach.archive.writing():
         fact, reply = _change(reach, reach.timeline.catch_up().snapshot, verb, text, by_user)
-        reach.timeline.edit([fact])
+        # The model knows of its own changes. Of the user's it must be told.
+        reach.timeline.edit([fact, *[{"set": {"anchored": True}}] * by_user])
     return reply
 
 

@@ -3,6 +3,7 @@
 from prime_context.intents import intent_of
 from prime_context.task import goals
 from prime_context.task.snapshot import Snapshot
+from prime_context.task.timeline import digest
 from prime_context.task.words import clip, constraints, own_words
 from prime_context.views.projector import Seen
 from prime_context.wire.records import Json
@@ -11,6 +12,7 @@ REQUEST_CHARACTERS = 500
 GOAL_CHARACTERS = 1000
 LINE_CHARACTERS = 160
 MOST_DIAGNOSTICS = 3
+POLL_BYTES = 2**20
 
 
 def of_user(text: str, snapshot: Snapshot) -> list[Json]:
@@ -26,14 +28,18 @@ def of_user(text: str, snapshot: Snapshot) -> list[Json]:
 
 
 def of_result(seen: Seen, snapshot: Snapshot) -> list[Json]:
-    observation, intent = seen.observation, intent_of(seen.exchange.call)
+    observation, result, intent = seen.observation, seen.exchange.result, intent_of(seen.exchange.call)
     facts: list[Json] = []
     if observation.revision > snapshot.revision:
         facts.append({"set": {"revision": observation.revision}})
     changed = list(intent.touched("change"))
-    if changed and not seen.exchange.result.is_error:
+    if changed and not result.is_error:
         paths = (path for path in dict.fromkeys(changed) if path.isprintable() and len(path) <= LINE_CHARACTERS)
         facts.append({"files": list(paths)})
+    if intent.read_only and observation.size <= POLL_BYTES:
+        # A failure ends a run of identical results, and never starts one.
+        sameness = observation.id if observation.failed else digest(seen.exchange.call.arguments, result.text)
+        facts.append({"poll": [observation.call, sameness, observation.id]})
     crashed = observation.failed and observation.diagnostics and intent.does("other")
     if intent.does("validate") or crashed or any(check.call == observation.call for check in snapshot.checks):
         lines = [clip(" ".join(line.split()), LINE_CHARACTERS) for line in observation.diagnostics[:MOST_DIAGNOSTICS]]

@@ -30,6 +30,8 @@ def inherit(
         elif (past.known(names.keys)[1].key or any(goes_on)) and not archive.observations:
             kind = "fork"
             archive.take_over(parent.folder, (timelines.NOTE, additions.NOTE))
+            # The fork may begin long before the parent's last compaction.
+            timeline.set_summarised(False)
         else:
             kind = "child"
             timeline.edit(past.snapshot.for_child())

@@ -31,10 +31,8 @@ class Route:
         return max([*self.kept, -1 if self.summary is None else self.summary]) + 1
 
 
-def find_route(
-    timeline: Timeline, messages: Sequence[Message], names: Names, branch: str | None, summarised: bool
-) -> Route:
-    """`summarised` says that the host has just asked for a summary."""
+def find_route(timeline: Timeline, messages: Sequence[Message], names: Names, branch: str | None) -> Route:
+    summarised = timeline.summarised
     known, fork = timeline.known(names.keys)
     moved = branch != timeline.branch and len(timeline.nodes) > 1
     if fork is timeline.head and fork.key and not (fork.continued or moved):
@@ -51,7 +49,8 @@ def find_route(
 
     # A summary that is on record is a new one all the same, if the host has just written the same words again.
     opening = not any(isinstance(message, Assistant) for message in messages[:known])
-    places = range(0 if opening and (summarised or shortened) else known, len(messages))
+    again = not moved and (summarised or (opening and (shortened or not new)))
+    places = range(0 if again else known, len(messages))
     summary = next((at for at in places if isinstance(messages[at], User) and is_summary(messages[at].text)), None)
     if summary is None and new and origin.key and not (moved or shortened):
         starts_over = not fork.key and (branch is not None or _looks_back(messages, new))

@@ -9,6 +9,9 @@ from prime_context.wire.records import Json
 CONSTRAINT_CHARACTERS = 4000
 MOST_CHECKS = 2
 MOST_FILES = 12
+MOST_WATCHES = 3
+REPEATS = 3
+"""From this many identical results, a read-only call counts as a watcher."""
 
 
 class Entry(NamedTuple):
@@ -27,12 +30,24 @@ class Check(NamedTuple):
     revision: int
 
 
+class Watch(NamedTuple):
+    """A read-only call, and how often in a row it has given one result."""
+
+    call: str
+    digest: str
+    id: str
+    """Of the first of those results."""
+    times: int
+
+
 class Line(NamedTuple):
     section: str
     id: str
     text: str
     proof: str
     """What a request must show to make the line needless: words, or the id of a result."""
+    tally: str = ""
+    """Shown after the text. That it has changed is no news."""
 
     @property
     def key(self) -> str:
@@ -51,13 +66,14 @@ class Snapshot:
     items: tuple[Entry, ...] = ()
     pins: tuple[Entry, ...] = ()
     checks: tuple[Check, ...] = ()
+    watches: tuple[Watch, ...] = ()
     files: tuple[str, ...] = ()
     revision: int = 0
     constraints_made: int = 0
     items_made: int = 0
 
     anchored: bool = False
-    """Whether the history has been rebuilt, so that the model may lack some of this."""
+    """Whether the model may lack some of this: the history has been rebuilt, or the user has made a change."""
     told: frozenset[str] = frozenset()
     """The keys of the lines that the history shows, in an anchor or otherwise."""
     withdrawn: tuple[Line, ...] = ()
@@ -81,6 +97,8 @@ class Snapshot:
                 check = Check(*values)
                 others = (other for other in self.checks if other.call != check.call)
                 return replace(self, checks=(*others, check)[-MOST_CHECKS:])
+            case {"poll": [str(call), str(digest), str(name)]}:
+                return self._with_poll(call, digest, name)
             case {"files": list(paths)}:
                 return replace(self, files=(*(path for path in self.files if path not in paths), *paths)[-MOST_FILES:])
             case {"add": str(text)}:
@@ -112,6 +130,12 @@ class Snapshot:
             kept.remove(weakest[len(weakest) // 2])
             crowded_out = True
         return replace(self, constraints=tuple(kept), constraints_made=number - bool(again), crowded_out=crowded_out)
+
+    def _with_poll(self, call: str, digest: str, name: str) -> "Snapshot":
+        same = next((watch for watch in self.watches if (watch.call, watch.digest) == (call, digest)), None)
+        others = [watch for watch in self.watches if watch.call != call]
+        latest = same._replace(times=same.times + 1) if same else Watch(call, digest, name, 1)
+        return replace(self, watches=(*others, latest)[-MOST_WATCHES:])
 
     def _dropping(self, name: str) -> "Snapshot":
         left = replace(
@@ -145,8 +169,8 @@ class Snapshot:
                 yield Line(section, "", text, text.removesuffix("…"))
         yield from (Line("Constraints", e.id, e.text, e.text.removesuffix("…")) for e in self.constraints)
         if self.focus:
-            yield Line("Focus", "", self.focus, self.focus)
-        yield from (Line("Open items", item.id, item.text, item.text) for item in self.items)
+            yield Line("Focus", "", self.focus, f"focus {self.focus}")
+        yield from (Line("Open items", item.id, item.text, f"add {item.text}") for item in self.items)
         yield from (Line("Pinned", pin.id, pin.text, f"{pin.id} {pin.text}") for pin in self.pins)
         for check in self.checks:
             # The absence of a failure is all that is known, so nothing is said to have passed.
@@ -156,6 +180,9 @@ class Snapshot:
         for check in self.checks:
             if check.revision < self.revision:
                 yield Line("Stale, as files changed since", "", check.id, check.id)
+        for watch in self.watches:
+            if watch.times >= REPEATS:
+                yield Line("Polled", watch.id, watch.call, watch.id, f" gave this same result {watch.times} times")
         yield from (Line("Changed files", "", path, path) for path in self.files)
 
 

@@ -6,15 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from prime_context.archive import Archive
-from prime_context.output import encode
+from prime_context.output import encode, encoded_blocks
 from prime_context.task.snapshot import Snapshot
 from prime_context.wire.records import Assistant, Json, Message, System, ToolResult, User
 
 NOTE = "task"
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(encode(text)).hexdigest()[:16]
+def digest(head: str, text: str) -> str:
+    """The two are not joined, since `text` may be huge."""
+    hasher = hashlib.sha256(encode(head))
+    for block in encoded_blocks(text):
+        hasher.update(block)
+    return hasher.hexdigest()[:16]
 
 
 def _mark(message: Message) -> str:
@@ -23,16 +27,16 @@ def _mark(message: Message) -> str:
             # Hosts put the date and the like in it, which does not make another history.
             return ""
         case User():
-            return _digest(f"u{message.text}")
+            return digest("u", message.text)
         case Assistant():
             calls = [(call.id, call.name, call.arguments) for call in message.calls]
-            return "A" + _digest(json.dumps(calls) + message.text)[1:]
+            return "A" + digest(json.dumps(calls), message.text)[1:]
         case ToolResult():
-            return _digest(json.dumps([message.call_id, message.is_error]) + message.text)
+            return digest(json.dumps([message.call_id, message.is_error]), message.text)
 
 
 def _chain(key: str, mark: str) -> str:
-    return _digest(key + mark) if mark else key
+    return digest(key, mark) if mark else key
 
 
 class Names:
@@ -49,12 +53,15 @@ class Names:
 
     def read(self, messages: Sequence[Message]) -> None:
         pairs = enumerate(zip(messages, self._messages, strict=False))
-        differing = (at for at, (a, b) in pairs if a != b and (self.marks[at] or not isinstance(a, System)))
+        differing = (at for at, (a, b) in pairs if a is not b and a != b and not self._both_system(at, a))
         self.unchanged = same = next(differing, min(len(messages), len(self._messages)))
         self.marks, self.keys, self._messages = self.marks[:same], self.keys[:same], list(messages)
         for message in messages[same:]:
             self.marks.append(_mark(message))
             self.keys.append(_chain(self.keys[-1] if self.keys else "", self.marks[-1]))
+
+    def _both_system(self, at: int, message: Message) -> bool:
+        return isinstance(message, System) and not self.marks[at]
 
 
 @dataclass(slots=True, eq=False)
@@ -92,6 +99,8 @@ class Timeline:
         self.trunk = self.root
         """The same, leaving out a host's side requests, such as for a title."""
         self.branch: str | None = None
+        self.summarised = False
+        """Whether the host has asked for a summary since the last step."""
         self.edits: dict[str, list[Json]] = {}
         """What commands have changed since the request that ended at each key. The next message takes them over."""
 
@@ -104,6 +113,8 @@ class Timeline:
         for note in notes[self._taken :]:
             if "edit" in note:
                 self.edits.setdefault(self.head.key, []).extend(note["edit"])
+            elif "summarised" in note:
+                self.summarised = note["summarised"]
             # A damaged line of the journal takes the steps that build on it along.
             elif note["base"] in self.nodes:
                 self._take_step(note)
@@ -117,7 +128,7 @@ class Timeline:
             key, answered = _chain(key, mark), node.answered or mark.startswith("A")
             node = self.nodes[key] = Node(key, mark, node, facts, node.snapshot.after(facts), result, answered)
         self.edits.pop(step["edits"], None)
-        self.head, self.branch = node, step["branch"]
+        self.head, self.branch, self.summarised = node, step["branch"], False
         if node.answered:
             self.trunk = node
 
@@ -127,8 +138,12 @@ class Timeline:
         return count, self.nodes[keys[count - 1]] if count else self.root
 
     def edit(self, facts: list[Json]) -> None:
-        """This and `step` need the archive's lock."""
+        """This and the methods below need the archive's lock."""
         self._archive.note(NOTE, {"edit": facts})
+        self.catch_up()
+
+    def set_summarised(self, summarised: bool) -> None:
+        self._archive.note(NOTE, {"summarised": summarised})
         self.catch_up()
 
     def step(

@@ -11,7 +11,7 @@ from prime_context.task.route import Route, find_route
 from prime_context.task.snapshot import Snapshot
 from prime_context.task.timeline import Names, Timeline
 from prime_context.turn import Turn
-from prime_context.views.projector import Seen
+from prime_context.views.projector import Projection, Seen
 from prime_context.wire.records import Assistant, Json, Message, ToolResult, User
 
 
@@ -28,8 +28,6 @@ class Tracker:
     def __init__(self, archive: Archive) -> None:
         self.timeline = Timeline(archive)
         self.additions = Additions(archive)
-        self.summarised = False
-        """Whether the host has asked for a summary since the last request."""
         self._archive = archive
 
     def go_to(self, names: Names, branch: str | None) -> None:
@@ -38,25 +36,24 @@ class Tracker:
             timeline = self.timeline.catch_up()
             _, node = timeline.known(names.keys)
             # After a compaction little or nothing of the history is on record, and the branch is still the same.
-            if node is not timeline.head and (branch != timeline.branch or (node.key and not self.summarised)):
+            if node is not timeline.head and (branch != timeline.branch or (node.key and not timeline.summarised)):
                 timeline.step(node, branch)
 
     def advance(
         self,
         messages: Sequence[Message],
         names: Names,
-        view: list[Message],
-        results: list[Seen],
+        projection: Projection,
         *,
         window: int | None,
         branch: str | None,
         enabled: bool,
     ) -> Turn:
         """Put a request on record, with its anchor and its folds. Raises `OSError`."""
-        summarised, self.summarised = self.summarised, False
+        view, results = projection.messages, projection.results
         with self._archive.writing():
             timeline = self.timeline.catch_up()
-            route = find_route(timeline, messages, names, branch, summarised)
+            route = find_route(timeline, messages, names, branch)
             if not any(names.marks[route.known :]):
                 if route.origin is not timeline.head:
                     timeline.step(route.origin, branch)

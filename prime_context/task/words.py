@@ -18,7 +18,8 @@ SUMMARY = re.compile(
 LOOKS_BACK = re.compile(r"summary|compact|earlier|so far|previous", re.IGNORECASE)
 HOST_NOTICE = re.compile(
     r"\s*(?:The following is a summary of a branch|Ran `|\[Request interrupted|# AGENTS\.md instructions"
-    r"|Caveat: The messages below|<conversation>|<skill\b)"
+    r"|Caveat: The messages below|<(?:conversation|skill|autonomous|omitted|note)\b"
+    r"|No human input is available in autonomous mode|Autonomous quality gate failed)"
 )
 # Hosts name their wrappers with several words, as in <system-reminder>; people write <task> or <rules>.
 WRAPPER = re.compile(r"^[ \t]*<([a-z]+(?:[_-][a-z]+)+)(?: [^<>\n]*)?>", re.MULTILINE)
@@ -27,11 +28,18 @@ QUOTED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>[^\n]*", re.DO
 
 BULLET = re.compile(r"[ \t]*(?:[-*•]|\d{1,3}[.)])[ \t]+")
 BLOCK_END = re.compile(rf"\n[ \t\r]*\n|\n(?={BULLET.pattern}|#)")
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+")
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=。)\s*")
 FIRM = re.compile(
     r"\b(?:never|always|must(?:n['\u2019]t)?|do not|don['\u2019]?t(?! (?:know|think|see|understand|get)\b)|shall"
     r"|may not|forbidden|prohibited|not allowed|off.limits|under no circumstances|from now on|at all times|no longer"
     r"|constraints?|(?:requirements?|rules?|important)(?=\W{0,3}(?::|$)))\b",
+    re.IGNORECASE,
+)
+# German, French, Spanish, Portuguese, Italian, Dutch and Russian; then Chinese, Japanese and Korean, with no word ends.
+FIRM_ABROAD = re.compile(
+    r"\b(?:nie(?:mals)?|immer|muss|müssen|darf|dürfen|jamais|toujours|doit|doivent|nunca|siempre|deben?|sempre|devem?"
+    r"|mai|devono|nooit|altijd|moet(?:en)?|никогда|всегда|нельзя|долж\w+)\b"
+    r"|必须|必須|禁止|不要|不得|不能|始终|必ず|絶対|ないで|반드시|절대|항상",
     re.IGNORECASE,
 )
 MILD = re.compile(
@@ -70,8 +78,8 @@ def constraints(words: str) -> Iterator[tuple[str, bool]]:
         if bullet and listing:
             yield clip(text, SENTENCE), True
             continue
-        for sentence in SENTENCE_END.split(text):
-            firm = bool(FIRM.search(sentence))
+        for sentence in filter(None, SENTENCE_END.split(text)):
+            firm = bool(FIRM.search(sentence) or FIRM_ABROAD.search(sentence))
             # The items under "Never touch these:" are constraints, whatever their wording.
             listing = firm and (sentence.rstrip("*").endswith(":") or sentence.startswith("#"))
             if firm or (MILD.search(sentence) and not sentence.endswith("?")):
