@@ -3,19 +3,22 @@
 import gzip
 import json
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from prime_context.wire.content import WireError
 from prime_context.wire.logs import atif, claude_code, codex, message_list, pi
 from prime_context.wire.logs.calls import MALFORMED, Log
-from prime_context.wire.tree import open_transcript
+from prime_context.wire.tree import MOST_LINE_BYTES, bounded_lines, open_transcript
 
 FIRST_LINES = 5
 """How far to look for a line that shows the kind; the first may be damaged."""
+MOST_DOCUMENT_BYTES = 256 * 2**20
+"""For a file that is one JSON value, and so cannot be read in parts."""
 
 LineReader = Callable[[Iterable[bytes]], Log]
 
@@ -28,9 +31,9 @@ def read_log(path: Path) -> Log:
     """Raises `WireError`, with the file's name, if none of it can be used."""
     try:
         with open_transcript(path) as file:
-            read = _line_reader(path, islice(file, FIRST_LINES))
+            read = _line_reader(path, islice(_lines(file), FIRST_LINES))
             file.seek(0)
-            return read(file) if read else _read_document(file.read())
+            return read(_lines(file)) if read else _read_document(file.read(MOST_DOCUMENT_BYTES + 1))
     except WireError as error:
         raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
@@ -39,8 +42,13 @@ def read_log(path: Path) -> Log:
         raise WireError(f"{path}: {error.strerror}") from error
 
 
+def _lines(file: IO[bytes]) -> Iterator[bytes]:
+    """One that is too long to hold reads as a damaged one."""
+    return (b"?" if line is None else line for _, line in bounded_lines(file, MOST_LINE_BYTES))
+
+
 def _line_reader(path: Path, lines: Iterable[bytes]) -> LineReader | None:
-    for number, line in enumerate(lines):
+    for number, line in enumerate(filter(bytes.strip, lines)):
         with suppress(*MALFORMED):
             entry = json.loads(line)
             if pi.recognises(entry):
@@ -56,6 +64,8 @@ def _line_reader(path: Path, lines: Iterable[bytes]) -> LineReader | None:
 
 
 def _read_document(data: bytes) -> Log:
+    if len(data) > MOST_DOCUMENT_BYTES:
+        raise NotALog(f"over {MOST_DOCUMENT_BYTES // 2**20} MiB, the limit for a log that is not JSON Lines")
     other = NotALog("not a log of pi, Prime Agent, Claude Code or Codex, an ATIF trajectory or a list of messages")
     try:
         document = json.loads(data)
