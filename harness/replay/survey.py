@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from arms.agent.assembly import CHILDREN
+from arms.protocols import TRANSCRIPT
 from harness.errors import BadInput
 from harness.replay.measure import Figures, Output, measure
 from harness.replay.policies import BASELINE, Policies
@@ -21,7 +23,7 @@ from reports.folder import INFO_FILE
 from reports.text import plain
 
 SUFFIXES = (".json", ".jsonl", ".gz")
-TRANSCRIPTS = "*/transcript.jsonl"
+TRANSCRIPTS = (f"*/{TRANSCRIPT}", f"*/{CHILDREN}/*.jsonl")
 CALL_CHARACTERS = 200
 
 
@@ -50,7 +52,7 @@ def _files_in(top: Path) -> Iterator[Path]:
         if INFO_FILE in names and ATTEMPTS in folders:
             # The rest of a run is what its agents wrote, and exports of the same conversations.
             folders.clear()
-            yield from sorted(Path(folder, ATTEMPTS).glob(TRANSCRIPTS))
+            yield from sorted(file for pattern in TRANSCRIPTS for file in Path(folder, ATTEMPTS).glob(pattern))
         else:
             files = (Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES))
             yield from filter(Path.is_file, files)

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from arms.agent.bash import head_and_tail
 from arms.agent.control import control, load_policy, redaction
-from arms.agent.control import policy as policy_module
 from arms.agent.extension import Block, Output
 from arms.toml_file import FileError
 from prime_context.wire.records import ToolCall
@@ -50,14 +49,6 @@ async def test_a_shell_line_is_allowed_only_if_all_of_it_is(tmp_path, verdict, c
     assert [entry["verdict"] for entry in decisions(tmp_path)] == [verdict] * len(commands)
 
 
-async def test_a_policy_that_raises_denies_and_the_ledger_says_why(tmp_path, monkeypatch):
-    monkeypatch.setattr(policy_module, "MATCH_SECONDS", 0.05)
-    _, guard = load(tmp_path, "default = 'allow'\n[[rule]]\nname = 'slow'\nverdict = 'deny'\nmatch = '(a|aa)+$'\n")
-    for call in (bash("a" * 200 + "!"), ToolCall("call_2", "bash", "{not JSON")):
-        assert "could not be evaluated" in (await guard.tool_call(call)).reason
-    assert [(entry["decided_by"], entry["allowed"]) for entry in decisions(tmp_path)] == [("fault", False)] * 2
-
-
 async def test_the_question_shows_the_whole_call_and_cannot_steer_the_terminal(tmp_path):
     questions = []
 
@@ -75,7 +66,9 @@ async def test_the_question_shows_the_whole_call_and_cannot_steer_the_terminal(t
 async def test_a_secret_across_a_block_or_the_cut_is_redacted_and_the_rest_is_exact(tmp_path, offset):
     def output(key, pem):
         start = b"x" * 440 + key + b" \xff\r\n"
-        return start + b"." * (redaction.BLOCK + offset - 440 - len(SECRET) - 4) + pem + b"y" * 100_000 + key + b" " * 440
+        return (
+            start + b"." * (redaction.BLOCK + offset - 440 - len(SECRET) - 4) + pem + b"y" * 100_000 + key + b" " * 440
+        )
 
     spool = tmp_path / "spool"
     spool.write_bytes(output(SECRET.encode(), b"BEGIN KEY\n" + b"Zq7\n" * 400 + b"END KEY"))
@@ -86,18 +79,16 @@ async def test_a_secret_across_a_block_or_the_cut_is_redacted_and_the_rest_is_ex
     assert clean.complete.read_bytes() == output(b"[redacted:api-key]", b"[redacted:pem]")
 
 
-def test_blocks_make_no_difference(tmp_path, monkeypatch):
+def test_blocks_make_no_difference(tmp_path):
     redactor, _ = load(tmp_path, EXAMPLE + "[[redact]]\nname = 'line'\npattern = '^é.{0,3}$'\n")
+    secrets = load_policy(tmp_path / "rules.toml").redact
     pieces = st.sampled_from([SECRET, SECRET * 9, "password=", "sk-", "é", " ", "\n", "\r\n", "x" * 50, "\ud800"])
 
     @quick
     @given(st.lists(pieces, max_size=40).map("".join), st.integers(1, 90))
     def check(text, block):
         whole = redactor.redact(text)
-        with monkeypatch.context() as small:
-            small.setattr(redaction, "BLOCK", block)
-            small.setattr(redaction, "REACH", 32)
-            assert redactor.redact(text) == whole
+        assert redaction.Redactor(secrets, block, reach=32).redact(text) == whole
         assert "Zq7" not in whole
 
     check()

@@ -21,7 +21,8 @@ BLOCK_SECONDS = 10
 
 
 class Redactor(Extension):
-    def __init__(self, secrets: Sequence[Secret]) -> None:
+    def __init__(self, secrets: Sequence[Secret], block: int = BLOCK, reach: int = REACH) -> None:
+        self._block, self._reach = block, reach
         self._patterns = [(secret.compiled(), f"[redacted:{secret.name}]") for secret in secrets]
 
     async def incoming(self, text: str) -> str:
@@ -66,18 +67,18 @@ class Redactor(Extension):
         """Copy block by block. The end of each waits for the next, and some of what is done stays for look-behinds."""
         text, done, more = "", 0, True
         while more:
-            more = bool(block := source.read(max(BLOCK, len(text) - done)))
+            more = bool(block := source.read(max(self._block, len(text) - done)))
             text += block
-            settled = max(len(text) - REACH, done) if more else len(text)
+            settled = max(len(text) - self._reach, done) if more else len(text)
             for start, end, marker in self._spans(text, done):
                 if end > settled:
                     # It may go on in the next block. What comes before it may be a part of its pattern.
-                    settled = max(min(settled, start - REACH), done)
+                    settled = max(min(settled, start - self._reach), done)
                     break
                 target.write(text[done:start] + marker)
                 done = end
             target.write(text[done:settled])
-            text, done = text[max(settled - REACH, 0) :], min(settled, REACH)
+            text, done = text[max(settled - self._reach, 0) :], min(settled, self._reach)
 
     def _spans(self, text: str, done: int) -> list[tuple[int, int, str]]:
         """The secrets that end after `done`, in order. Those that overlap become one, so that none is half left."""

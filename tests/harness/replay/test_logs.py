@@ -3,10 +3,12 @@
 import gzip
 import re
 import statistics
+from itertools import pairwise
 
 import pytest
 
 from harness.errors import BadInput
+from harness.replay.evidence import readable
 from prime_context.wire.logs.files import read_log
 from tests.harness.replay import logs
 from tests.harness.replay.logs import LAST_WORD, PROMPT, STEPS, claude_line, replayed, save, text
@@ -132,6 +134,8 @@ def test_codex_cuts_rolls_back_and_compacts_as_the_host_did(tmp_path):
 def test_a_real_log_s_requests_grow_as_its_provider_counted(name):
     log = read_log(SHARED / f"data/native/{name}.jsonl.gz")
     calls = [call for call in log.conversations[""] if call.usage]
-    characters = [sum(len(message.text) for message in call.request) for call in calls]
+    characters = [sum(len(readable(message)) for message in call.request) for call in calls]
     assert not log.damaged and len(calls) > 20
-    assert statistics.correlation(characters, [call.usage.prompt for call in calls]) > 0.95
+    sizes = zip(characters, (call.usage.prompt for call in calls), strict=True)
+    # Single steps differ: a log holds neither reasoning nor what a provider's own tools found.
+    assert 2 < statistics.median((c - a) / (d - b) for (a, b), (c, d) in pairwise(sizes) if d != b) < 5

@@ -1,11 +1,11 @@
 """The figures of `pcbench replay`, and the command itself."""
 
-import json
 import runpy
 
 import pandas as pd
 import pytest
 
+from arms.toml_file import FileError
 from harness.errors import BadInput
 from harness.gateway.tokens import encoding
 from tests.harness.replay import logs
@@ -49,7 +49,7 @@ def test_a_setting_reaches_the_engine_and_a_wrong_one_is_named(tmp_path, capsys)
     path = save(tmp_path / "log.json", logs.chat([("make", LOG)]))
     assert replayed(capsys, path)["policies"]["engine"]["bill_change"] < -50
     assert replayed(capsys, path, settings=["minTextBytes=999999"])["policies"]["engine"]["bill_change"] > 0
-    with pytest.raises(Exception, match="did you mean `minTextBytes`"):
+    with pytest.raises(FileError, match="did you mean `minTextBytes`"):
         replayed(capsys, path, settings=["minTextByte=1"])
     with pytest.raises(BadInput, match="KEY=VALUE"):
         replayed(capsys, path, settings=["minTextBytes"])
@@ -97,6 +97,6 @@ def test_it_agrees_with_an_independent_ruler_given_the_same_vocabulary(tmp_path,
     make = {"engine": lambda: ruler["engine"](tmp_path), "cut": ruler["Cut"], "mask": ruler["Mask"]}[policy]
     theirs = ruler["score"]([ruler["Transcript"](path) for path in paths], make)
     ours = replayed(capsys, *paths)["policies"][policy]
-    assert ours["bill_change"] == pytest.approx(theirs["net_change"], abs=0.5), json.dumps([ours, theirs])
+    assert ours["bill_change"] == pytest.approx(theirs["net_change"], abs=0.5)
     assert ours["recoveries_per_100_calls"] == pytest.approx(theirs["recoveries_per_100_calls"], abs=0.5)
     assert ours["cache_breaks"] == theirs["prefix_rewrites"]
