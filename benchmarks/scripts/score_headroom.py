@@ -32,6 +32,7 @@ from prime_context.wire.records import Assistant, Json, Message, Reply, System
 
 MODEL = "gpt-5.4"
 QUIET = {"HEADROOM_OFFLINE": "1", "HEADROOM_TELEMETRY": "off", "HEADROOM_BEACON": "off", "DO_NOT_TRACK": "1"}
+QUIET |= {"ORT_DISABLE_TELEMETRY": "1"}
 
 
 class Provider(BaseHTTPRequestHandler):

@@ -1,6 +1,7 @@
 """Which skills a user's message calls for, by its words alone."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,7 +22,7 @@ CONFIDENT_WORDS, PLAUSIBLE_WORDS, SURE_WORDS = 3, 2, 6
 
 
 def words(text: str) -> list[str]:
-    return [ENDING.sub("", word) for word in WORD.findall(text.casefold())]
+    return [ENDING.sub("", word) for word in WORD.findall(unicodedata.normalize("NFKC", text).casefold())]
 
 
 @dataclass(frozen=True, slots=True)

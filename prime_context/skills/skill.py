@@ -41,7 +41,10 @@ def read_skill(text: str) -> Skill:
         # This loader builds only strings, lists and mappings.
         fields = yaml.load(parts[1], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise BadInput(f"the front matter is not valid YAML: {str(error).splitlines()[0]}") from None
+        mark = getattr(error, "problem_mark", None)
+        first = text.count("\n", 0, parts.start(1)) + 1
+        where = f" at line {first + mark.line}" if mark else ""
+        raise BadInput(f"the front matter is not valid YAML{where}: {str(error).splitlines()[0]}") from None
     return validated((fields if isinstance(fields, dict) else {}) | {"instructions": parts[2]})
 
 

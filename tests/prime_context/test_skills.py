@@ -25,13 +25,14 @@ def files_in(folder):
         ("Please ADD A COLUMN for the e-mail.", True),
         ("请做数据库迁移吧", True),
         ("The orders table changed: create a migration for the database.", True),
+        ("Change le sche\u0301ma.", True),
         ("Draw a table of the database's users.", False),
         ("create " + "filler " * 200 + "migration table " + "filler " * 200 + "database column", False),
         ("Fix the build.", False),
     ],
 )
 def test_only_a_confident_match_adds_a_skill_and_it_makes_no_call(tmp_path, prompt, added):
-    save_skill(tmp_path / "library", "schema-migration", extra="triggers: [add a column, 数据库迁移]\n")
+    save_skill(tmp_path / "library", "schema-migration", extra="triggers: [add a column, 数据库迁移, schéma]\n")
     host = Advised(tmp_path, prompt, answer="schema-migration")
     view = host.view()
     assert view[-1].text.startswith(prompt)
@@ -85,7 +86,7 @@ def test_a_skill_saved_on_windows_is_the_same_skill(tmp_path):
     ("content", "cause"),
     [
         (b"Just text", "front matter"),
-        (b"---\nname: a: b\n---\nx", "not valid YAML"),
+        (b"---\nname: a: b\n---\nx", "not valid YAML at line 2"),
         (b"---\nname: other\ndescription: d\n---\nx", "folder's"),
         (b"---\nname: bad-one\n---\nx", "`description`"),
         (b"---\nname: bad-one\ndescription: d\n---\n", "`instructions`"),

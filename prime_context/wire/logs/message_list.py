@@ -8,6 +8,7 @@ from prime_context.wire.logs.calls import MALFORMED, Call, Log, Turn, checked, r
 from prime_context.wire.records import Assistant, Json, Message, System, Usage
 
 KIND = "messages"
+ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
 def is_message(entry: object) -> bool:
@@ -27,7 +28,8 @@ def read(document: Json) -> Log:
         try:
             reader.take(message)
         except MALFORMED as error:
-            raise WireError(f"message {number} is damaged") from error
+            cause = f": {error}" if isinstance(error, WireError) else ""
+            raise WireError(f"message {number} is damaged{cause}") from error
     return Log(KIND, {"": reader.calls})
 
 
@@ -40,6 +42,8 @@ def read_one_a_line(lines: Iterable[bytes]) -> Log:
 def _said(message: Json) -> Iterable[Message]:
     if "role" not in message and "type" in message:
         return responses.read_request({"model": "", "input": [message]}).messages
+    if message["role"] not in ROLES:
+        raise WireError(f"its role is none of {', '.join(ROLES)}")
     blocks = message["content"] if isinstance(message.get("content"), list) else ()
     if any(block.get("type") in ("tool_use", "tool_result") for block in blocks):
         return messages.read_request({"model": "", "messages": [message]}).messages

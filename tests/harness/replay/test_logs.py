@@ -59,11 +59,12 @@ def test_a_damaged_line_is_reported_by_number_and_the_rest_counts(tmp_path, caps
         ("cut.json", b'[\n{"role": "user", "content": "a"},\n{"role": }', "line 3 is damaged"),
         ("odd.json", b'[{"role": "user", "content": "a"}, {"role": "tool"}]', "message 2 is damaged"),
         ("odd.json", b'{"agent": {}, "steps": [{"source": "robot", "message": ""}]}', "step 1 is damaged"),
+        ("odd.json", b'[{"role": "AI", "content": "a"}]', "message 1 is damaged: its role"),
         ("log.gz", gzip.compress(b"[]" * 999)[:-12], "damaged or cut short"),
         ("new.jsonl", b'{"type": "session", "id": "s", "version": 9}\n', "version 9 is unknown"),
         ("unanswered.json", b'[{"role": "user", "content": "a"}]', "no model call"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_file_that_cannot_be_used_is_refused_by_name(tmp_path, capsys, name, content, cause):
     (tmp_path / name).write_bytes(content)
