@@ -103,7 +103,7 @@ def test_a_variable_stands_for_its_value_and_settings_hold_no_secret(tmp_path, m
     monkeypatch.setenv("DB_PASSWORD", "p(ä.ss")
     text = "default = 'allow'\nredact = [{name = 'db', env = 'DB_PASSWORD'}, {name = 'old', pattern = 'hunter2'}]"
     assert load(tmp_path, text)[0].redact("p(ä.ss p(äxss hunter2") == "[redacted:db] p(äxss [redacted:old]"
-    assert "hunter2" not in load_policy(tmp_path / "rules.toml").model_dump_json()
+    assert "hunter2" not in str(load_policy(tmp_path / "rules.toml").model_dump())
 
 
 @pytest.mark.parametrize(

@@ -60,8 +60,9 @@ def test_a_skill_is_frozen_at_the_start_and_comes_back_after_compaction(tmp_path
 
     host.run("ok")
     host.history[1] = User("Summary: the user wants a schema migration.")
-    assert "\nSteps of" in host.run("more")
+    host.add("more")
     sent = host.view()
+    assert skills_in(sent) == ["schema-migration"] and "Other steps" not in str(sent)
     path.unlink()
     host.restart()
     host.add("and more")

@@ -67,7 +67,7 @@ class Secret(Strict):
             raise ValueError("give either `pattern` or `env`")
         return self
 
-    @field_serializer("pattern", when_used="json-unless-none")
+    @field_serializer("pattern", when_used="unless-none")
     def _digest(self, pattern: str) -> str:
         """An arm's settings are published with its run, and a pattern may spell out its secret."""
         return f"sha256:{hashlib.sha256(pattern.encode()).hexdigest()[:8]}"
