@@ -13,7 +13,7 @@ from pydantic import Field
 from arms.toml_file import Strict, read_text, read_toml, validate
 from harness.gateway.scripted import Scripted
 from harness.gateway.walkthrough import read_walkthrough
-from harness.replays import replay
+from harness.playthrough import replay
 from harness.sandbox.spec import Limits
 from harness.tasks.judge import Verdict, check_names, hidden_seed, judge
 from harness.tasks.staging import SEED, ReadyTask

@@ -7,8 +7,8 @@ from arms.protocols import TRANSCRIPT
 from harness.errors import BadInput
 from harness.gateway.recorder import Recorder, agreed_steps
 from harness.gateway.walkthrough import SHELL_TOOL, Header, Step, Walkthrough
+from harness.playthrough import BASELINE, replay
 from harness.records import load_result
-from harness.replays import BASELINE, replay
 from harness.sandbox.choose import open_sandbox
 from harness.tasks.staging import ReadyTask
 from harness.tasks.task import WALKTHROUGH, load_task

@@ -6,7 +6,7 @@ from harness.gateway.recorder import Recorder, agreed_steps
 from harness.gateway.scripted import Scripted
 from harness.gateway.summary import extract
 from harness.gateway.walkthrough import Evidence, Step
-from harness.replays import replay
+from harness.playthrough import replay
 from harness.tasks.staging import ReadyTask
 from harness.tasks.task import load_task
 from prime_context.wire.records import Assistant, Request, Tool, ToolCall, ToolResult, User
