@@ -91,11 +91,6 @@ class Tree:
     def leaf(self) -> str | None:
         return self._ids[-1] if self._ids else None
 
-    def leaves(self) -> list[str]:
-        """The end of every branch, in the order of the file."""
-        parents = set(self._parents)
-        return [key for row, key in enumerate(self._ids) if row not in parents]
-
     def ids(self, leaf: str | None = None) -> list[str]:
         """The ids from the root to a leaf, or to any other entry."""
         return [self._ids[row] for row in self._path(leaf)]

@@ -48,7 +48,7 @@ def test_each_branch_has_its_own_history_however_the_file_was_saved(write, name,
     entries = [user("a", None), user("left", "a"), unknown, user("right", "n")]
     tree = Tree(write(save(lines(HEADER, *entries)), name))
     assert (texts(tree), texts(tree, "left")) == (["a", "right"], ["a", "left"])
-    assert (list(tree.entries()), tree.leaves(), tree.damaged) == (entries, ["left", "right"], [])
+    assert (list(tree.entries()), tree.damaged) == (entries, [])
 
 
 def test_the_first_version_gets_ids_and_keeps_its_compaction(write):
