@@ -31,6 +31,7 @@ SPILL_LIMIT = 128 * 2**20
 ASK_SECONDS = 120
 HURRY_SECONDS = 10
 """How long someone who quits at a terminal waits for automatic learning."""
+CHILDS_TASK = "[task from parent]"
 
 T = TypeVar("T")
 PARTS = Parts(
@@ -66,8 +67,10 @@ def _placed(messages: list[Json | None]) -> list[Placed]:
     """None stands for a message that is never sent."""
     placed = []
     for at, message in enumerate(messages):
+        if not message or not (record := session.read_message(message)):
+            continue
         # An extension's or a child's message is sent in the user's role, and must not be taken for the user's word.
-        if message and (record := session.read_message(message)) and (is_goal(record.text) or not message["custom"]):
+        if not message["custom"] or is_goal(record.text) or record.text.startswith(CHILDS_TASK):
             placed.append(Placed(record, (at, "content"), PARTS.write))
     return placed
 

@@ -160,6 +160,14 @@ function sent(message: Json) {
 	return converted && { ...converted, details: undefined, custom: message.role === "custom" };
 }
 
+/** Replaces the first string that equals `old`, wherever this provider's request keeps it. */
+function swap(holder: Json, old: string, text: string): boolean {
+	return Object.entries(holder).some(([key, value]) => {
+		if (value === old) return Boolean((holder[key] = text));
+		return (Array.isArray(value) || value?.constructor === Object) && swap(value, old, text);
+	});
+}
+
 async function parent(ctx: ExtensionContext): Promise<string | undefined> {
 	const path = ctx.sessionManager.getHeader()?.parentSession;
 	try {
@@ -278,6 +286,12 @@ export default function (pi: ExtensionAPI) {
 		// A section leaves the rest of the prompt to pi. Prime Agent has none, and another extension may have set it whole.
 		if (event.systemPromptOptions?.sections) event.systemPromptOptions.sections.prime_context = offer.policy;
 		if (!event.systemPrompt.includes(offer.policy)) return { systemPrompt: `${event.systemPrompt}\n\n${offer.policy}` };
+	});
+
+	// Prime Agent skips that hook when a child's reply wakes it, and the prefix must not change for that turn.
+	pi.on("before_provider_request", ({ payload }, ctx) => {
+		const prompt = ctx.getSystemPrompt();
+		if (offer.policy && !prompt.includes(offer.policy)) swap(payload as Json, prompt, `${prompt}\n\n${offer.policy}`);
 	});
 
 	pi.on("context", (event, ctx) => project(ctx, event.messages, "solve"));

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import re
 import socket
 import sys
 from dataclasses import dataclass, field
@@ -42,6 +43,10 @@ def whole(request):
     return "\n".join(map(text, request["messages"]))
 
 
+def anchors(request):
+    return "\n".join(re.findall("(?s)<prime_context_anchor>.*?</prime_context_anchor>", whole(request)))
+
+
 @dataclass
 class Pi:
     """One user's machine. `replies` answers the requests that have tools, and `aside` those that have none."""
@@ -56,7 +61,7 @@ class Pi:
     idle: str = "agent_settled"
 
     def __post_init__(self):
-        self.model = Provider(lambda body: self._reply() if body.get("tools") else self.aside(body))
+        self.model = Provider(lambda body: self.reply(body) if body.get("tools") else self.aside(body))
         self.project = self.home / "my prøject"
         self.project.mkdir(parents=True)
         models = [{"id": name, "contextWindow": 128000, "input": ["text", "image"]} for name in ("big", "small")]
@@ -65,7 +70,7 @@ class Pi:
         settings = {"compaction": {"keepRecentTokens": 1}, "retry": {"enabled": False}}
         self.write(f"{self.folder}/agent/settings.json", json.dumps(settings | {"autoRefine": {"enabled": False}}))
 
-    def _reply(self):
+    def reply(self, body):
         return self.replies.pop(0) if self.replies else Say("Done.")
 
     def write(self, name, content):
