@@ -21,6 +21,8 @@ class Say:
     reasoning: str = ""
     raw_calls: tuple = ()
     """Pairs of a tool's name and its arguments as text."""
+    items: tuple = ()
+    """More output of Responses, as it is spelled."""
     cut_off: bool = False
     drop: bool = False
     """End the stream before its last events."""
@@ -117,6 +119,7 @@ def responses(say, number, body):
         items.append(
             {"type": "function_call", "id": f"fc_{call_id}", "call_id": call_id, "name": name, "arguments": arguments}
         )
+    items += say.items
     done = [item | {"encrypted_content": say.reasoning} if item["type"] == "reasoning" else item for item in items]
     usage = say.usage and openai_usage(say, "input_tokens", "output_tokens") | {"total_tokens": sum(say.usage)}
     status = "incomplete" if say.cut_off else "completed"

@@ -53,7 +53,7 @@ def signature(body):
 
 def _signatures(item):
     for part in [*_parts(item), *(item.get("reasoning_details") or ())]:
-        if found := part.get("signature") or part.get("encrypted_content"):
+        if part.get("type") != "compaction" and (found := part.get("signature") or part.get("encrypted_content")):
             yield found
 
 

@@ -72,7 +72,7 @@ class Provider:
     """It is told each reply beforehand, so that its own time does not depend on the size of the request."""
 
     def __init__(self) -> None:
-        self.reply = b""
+        self.replies: list[bytes] = []
         self.written: list[float] = []
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
@@ -80,16 +80,16 @@ class Provider:
         api = next(api for api in APIS.values() if request.path.endswith(api.PATH))
         if request.query.get("mode") == "drip":
             return await self.drip(request)
-        reply = spell(api, self.recall(api, body)) if request.query.get("mode") == "recall" else self.reply
+        reply = spell(api, self.recall(api, body)) if request.query.get("mode") == "recall" else self.replies.pop(0)
         return web.Response(body=reply, content_type="text/event-stream")
 
     async def drip(self, request: web.Request) -> web.StreamResponse:
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
-        for frame in self.reply.split(b"\n\n")[:-1]:
-            for _ in range(10 if b"word" in frame and b"delta" in frame else 1):
+        for frame in self.replies[0].split(b"\n\n")[:-1]:
+            for _ in range(10 if is_text(frame) else 1):
                 await asyncio.sleep(PAUSE)
-                self.written += [time.perf_counter()] if b"word" in frame and b"delta" in frame else []
+                self.written += [time.perf_counter()] if is_text(frame) else []
                 await response.write(frame + b"\n\n")
         return response
 
@@ -99,6 +99,10 @@ class Provider:
         if len(results) == 1:
             return call("prime_context", action="read", id="obs_1", startLine=500, endLine=500)
         return Assistant(results[-1].text) if results else call("bash", command="python worker.py")
+
+
+def is_text(event: bytes) -> bool:
+    return b"word" in event and b"delta" in event
 
 
 def spell(api: Api, said: Assistant) -> bytes:
@@ -136,7 +140,9 @@ class Bench:
                 if len(body := write(api, history)) > LARGEST:
                     break
                 said = call("bash", command=command)
-                self.provider.reply = spell(api, said)
+                # One recovery early on, which the proxy has to put back in each later request.
+                recovery = [call("prime_context", action="list")] if len(history) == 4 else []
+                self.provider.replies = [spell(api, reply) for reply in (*recovery, said, said)]
                 before = self.cpu()
                 through = await self.timed(self.proxied + api.PATH, body)
                 if len(body) >= SMALLEST:
@@ -148,9 +154,9 @@ class Bench:
 
     async def streaming(self, api: Api) -> list[float]:
         """Seconds from the provider's writing each piece of text to the client's reading it."""
-        self.provider.reply, self.provider.written = spell(api, Assistant("word ")), []
+        self.provider.replies, self.provider.written = [spell(api, Assistant("word "))], []
         async with self.http.post(f"{self.proxied}{api.PATH}?mode=drip", data=write(api, list(OPENING))) as answer:
-            read = [time.perf_counter() async for line in answer.content if b"word" in line and b"delta" in line]
+            read = [time.perf_counter() async for line in answer.content if is_text(line)]
         return [after - before for before, after in zip(self.provider.written, read, strict=True)]
 
     async def own_line(self, api: Api, name: str) -> bool:

@@ -62,9 +62,12 @@ class Conversation:
         dropped = {signature for note in self._notes(DROPPED) for signature in note["signatures"]}
         return hider.with_reasoning(items, lambda signature: digest(signature) not in dropped) if dropped else items
 
-    def project(self, hider: Hider, items: list[Json], purpose: str, branch: str) -> Json:
-        body = hider.request(self.without_dropped(hider, items), self.engine.tool)
-        placed = hider.api.locate(body)
+    def project(self, hider: Hider, items: list[Json], placed: Sequence[Placed], purpose: str, branch: str) -> Json:
+        """The body to send for these items. `placed` is the client's own history, which is often the same."""
+        items = self.without_dropped(hider, items)
+        body = hider.request(items, self.engine.archive.header.tool)
+        if items != hider.body[hider.HISTORY]:
+            placed = hider.api.locate(body)
         records = [place.record for place in placed]
         # A model that cannot call the tool gets new results whole. So does any result that a reply already follows.
         closing = [Assistant()] if purpose == "solve" and not hider.may_call() else []

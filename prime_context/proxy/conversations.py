@@ -10,7 +10,8 @@ from pathlib import Path
 from prime_context.engine import Engine
 from prime_context.proxy.conversation import Conversation
 from prime_context.proxy.index import Index, Point
-from prime_context.proxy.marks import Mark, sealed_alias, summary_aliases
+from prime_context.proxy.marks import Mark
+from prime_context.proxy.summaries import sealed_alias, summaries_in
 from prime_context.wire.records import Assistant, Message, System, ToolResult
 
 OPEN_AT_ONCE = 128
@@ -78,16 +79,16 @@ class Conversations:
         if used and proved and (position := self._reuse(used[1], marks)):
             return position
         for points in self._summaries(history, sealed):
-            if position := self._claim(points, marks) or self._reuse(points, marks):
-                return position
+            # A summary that two conversations were given does not say which this is.
+            if position := self._reuse(points, marks):
+                return self._claim(points, marks) or position
         return None
 
     def _summaries(self, history: Sequence[Message], sealed: Sequence[str]) -> Iterator[list[Point]]:
         for summary in reversed(sealed):
             yield self._points(Mark("", sealed_alias(summary)))
-        if known := self.index.summaries():
-            for alias in filter(known.__contains__, summary_aliases(history)):
-                yield self._points(Mark("", alias))
+        for alias in summaries_in(history, self.index.summaries()):
+            yield self._points(Mark("", alias))
 
     def _claim(self, points: Iterable[Point], marks: Sequence[Mark]) -> Position | None:
         for point in points:

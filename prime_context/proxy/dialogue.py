@@ -1,20 +1,13 @@
 """One request of a client, as the rounds that the proxy has with the model for it. Everything here may block."""
 
-import json
 import logging
 import sqlite3
 
 from prime_context.proxy.conversation import JOINED
 from prime_context.proxy.conversations import Conversations, Position
-from prime_context.proxy.marks import (
-    Mark,
-    asks_for_summary,
-    digest,
-    mark_history,
-    mark_reply,
-    sealed_alias,
-    summary_alias,
-)
+from prime_context.proxy.marks import Mark, digest, mark_history, mark_reply
+from prime_context.proxy.summaries import purpose_of, sealed_alias, summary_alias
+from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
 from prime_context.wire.records import Assistant, Json, ToolResult
 
@@ -37,7 +30,7 @@ class Dialogue:
         self._marks = mark_history(self._history)
         self._signed = bool(hider.signatures(hider.items()))
         self._sealed = hider.sealed_summaries(hider.items())
-        self._purpose = "compaction" if hider.asks_to_compact() or asks_for_summary(self._history) else "solve"
+        self._purpose = "compaction" if hider.asks_to_compact() else purpose_of(self._history)
         self._position: Position | None = None
         self._items: list[Json] = []
         self._hidden: list[Json] = []
@@ -71,7 +64,7 @@ class Dialogue:
     def _enter(self, position: Position) -> None:
         self._position = position
         self.conversation = self._conversations.open(position.conversation)
-        self.hider.name = self.conversation.engine.tool.name
+        self.hider.name = self.conversation.engine.archive.header.tool.name
         with self.conversation.lock:
             self._items = self.conversation.restore(self.hider, self._placed, self._marks)
         if any(isinstance(message, ToolResult) for message in self._history):
@@ -86,12 +79,11 @@ class Dialogue:
         assert self._position
         with self.conversation.lock:
             body = self.conversation.project(
-                self.hider, self._items + self._hidden, self._purpose, self._position.branch
+                self.hider, self._items + self._hidden, self._placed, self._purpose, self._position.branch
             )
         if len(self.replies) == MOST_ROUNDS:
             body["tool_choice"] = self.hider.NO_CALLS
-        # A lone surrogate comes out as its JSON escape.
-        return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode("utf-8", "backslashreplace")
+        return write_body(body)
 
     def unbind(self) -> bytes | None:
         """The request again, without the signed reasoning that the provider has refused; None if it has none."""
@@ -114,8 +106,6 @@ class Dialogue:
         calls = [call for call in reply.message.calls if call.name == hider.name]
         self.recoveries += len(calls)
         with self.conversation.lock:
-            if reply.usage:
-                self.conversation.engine.add_usage(self._purpose, reply.usage)
             results = hider.results(list(map(self.conversation.answer, calls)))
             if calls and len(calls) == len(reply.message.calls):
                 self._hidden += [*hider.said(body), *results]
@@ -143,3 +133,9 @@ class Dialogue:
         """If no reply came, the client will ask again."""
         if not self._finished and self._position and self._position.claimed:
             self._conversations.index.release(self._position.claimed)
+
+    def count(self) -> None:
+        """Put the rounds' usage on record for `status`. The client need not wait for that."""
+        with self.conversation.lock:
+            for usage in filter(None, map(self.hider.api.read_usage, self.replies)):
+                self.conversation.engine.add_usage(self._purpose, usage)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prime_context.errors import BadInput
-from prime_context.proxy.marks import SUMMARY, Mark
+from prime_context.proxy.marks import Mark
+from prime_context.proxy.summaries import SUMMARY
 
 FORMAT = 1
 SCHEMA = f"""

@@ -63,7 +63,7 @@ def _spawn(start: Start) -> subprocess.Popen[bytes]:
         if signal.getsignal(number) is not signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, lambda sent: _pass_on(process, sent), number)
     try:
-        process = subprocess.Popen(start.arguments, env=start.environment, close_fds=False)
+        process: subprocess.Popen[bytes] = subprocess.Popen(start.arguments, env=start.environment, close_fds=False)
     except OSError as error:
         raise BadInput(f"cannot run {start.arguments[0]}: {error.strerror}") from error
     return process

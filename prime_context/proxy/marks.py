@@ -4,7 +4,7 @@ the system prompt, the tools, cache markers, the spelling of content, and white 
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from prime_context.output import encode
@@ -13,17 +13,9 @@ from prime_context.wire.records import Assistant, Message, System, ToolCall, Too
 
 RANDOM_ID = re.compile(r"[A-Za-z0-9-]{20}")
 """Hosted providers make up call ids that no other conversation has. Local servers may simply count."""
-ASKS_FOR_SUMMARY = re.compile(
-    r"(summary of|summari[sz]e)[^.]{0,40}conversation|conversation[^.]{0,60}your summary|checkpoint compaction",
-    re.IGNORECASE,
-)
-SUMMARY = "summary-"
-"""How the alias of a summary begins."""
-SUMMARY_LINES = 3
-SUMMARY_CHARACTERS = 60
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Mark:
     key: str
     """Stands for a message and all before it."""
@@ -60,37 +52,7 @@ def mark_history(history: Sequence[Message]) -> list[Mark]:
             case User(text):
                 last = Mark(digest(last.key, "user", text.strip()))
             case ToolResult(call_id, text):
-                last = Mark(digest(last.key, "result", call_id, text.strip()))
+                # Results are most of a request, and a random id says enough.
+                last = Mark(digest(last.key, "result", call_id, "" if RANDOM_ID.search(call_id) else text.strip()))
         marks.append(last)
     return marks
-
-
-def asks_for_summary(history: Sequence[Message]) -> bool:
-    last = next((message for message in reversed(history) if not isinstance(message, System)), None)
-    return isinstance(last, User) and bool(ASKS_FOR_SUMMARY.search(last.text))
-
-
-def _lines(text: str) -> list[str]:
-    """Hosts put words of their own around a summary, and take its tags away."""
-    return [line for line in map(str.strip, re.sub(r"</?\w+>", "\n", text).splitlines()) if line]
-
-
-def summary_alias(summary: str) -> str | None:
-    """Stands for a summary's last lines, if they say enough to belong to one conversation."""
-    end = _lines(summary)[-SUMMARY_LINES:]
-    return SUMMARY + digest(*end) if len("".join(end)) >= SUMMARY_CHARACTERS else None
-
-
-def sealed_alias(summary: str) -> str:
-    """Stands for a summary that comes back exactly, because the client cannot read it."""
-    return digest("sealed", summary)
-
-
-def summary_aliases(history: Sequence[Message]) -> Iterator[str]:
-    """Every alias that a summary in the user's messages could have."""
-    for message in reversed(history):
-        if isinstance(message, User):
-            lines = _lines(message.text)
-            for end in range(len(lines), 0, -1):
-                for start in range(max(0, end - SUMMARY_LINES), end):
-                    yield SUMMARY + digest(*lines[start:end])

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import os
 import sqlite3
 import zlib
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from prime_context.proxy.dialogue import Dialogue
 from prime_context.proxy.rounds import MALFORMED, Rounds, is_unbound, refuse, relay
 from prime_context.proxy.tally import Tally
 from prime_context.proxy.upstream import Upstream, end_to_end, open_session
+from prime_context.wire.bodies import read_body
 from prime_context.wire.hiding import HIDERS, Hider
 
 log = logging.getLogger(__name__)
@@ -43,6 +44,8 @@ class Proxy:
     secret: str
     session: ClientSession
     closing: contextlib.AsyncExitStack
+    later: ThreadPoolExecutor
+    """For what no client waits for."""
     tally: Tally = field(default_factory=Tally)
 
     async def listen(self, upstream: Upstream, port: int = 0) -> str:
@@ -121,13 +124,15 @@ class Proxy:
         finally:
             if dialogue:
                 dialogue.close()
+                if dialogue.replies:
+                    self.later.submit(dialogue.count)
 
     def _open(self, kind: type[Hider], raw: bytes, coding: str | None) -> tuple[Dialogue | None, bytes | None]:
         """The engine fails open: a request that it cannot take on goes as it came."""
         dialogue = None
         try:
             plain = _inflate(raw) if coding in ("gzip", "deflate") else raw
-            if not (hider := kind(json.loads(plain), TOOL.name)).is_plain():
+            if not (hider := kind(read_body(plain), TOOL.name)).is_plain():
                 return None, None
             dialogue = Dialogue(self.conversations, hider, len(plain))
             return dialogue, dialogue.open()
@@ -147,4 +152,5 @@ async def open_proxy(home: Path, wide_recall: bool = False) -> AsyncIterator[Pro
     conversations = Conversations(home, wide_recall)
     async with contextlib.AsyncExitStack() as closing:
         closing.callback(conversations.index.close)
-        yield Proxy(conversations, secret, await closing.enter_async_context(open_session()), closing)
+        later = closing.enter_context(ThreadPoolExecutor(1))
+        yield Proxy(conversations, secret, await closing.enter_async_context(open_session()), closing, later)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import dropwhile
 
 from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
 from prime_context.wire.places import Parts, Placed
@@ -28,6 +27,7 @@ PATH = "/messages"
 MAX_TOKENS = 32_000
 CACHE = {"cache_control": {"type": "ephemeral"}}
 BUCKETS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+_spell = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _read_image(block: Json) -> Image | None:
@@ -55,13 +55,12 @@ def unbound(message: Message) -> Message:
 
 
 def _read_assistant(blocks: list[Json]) -> Assistant:
-    calls = (
-        ToolCall(block["id"], block["name"], json.dumps(block["input"], ensure_ascii=False))
-        for block in blocks
-        if block["type"] == "tool_use"
-    )
+    calls = [ToolCall(b["id"], b["name"], _spell(b["input"])) for b in blocks if b["type"] == "tool_use"]
+    end = len(blocks)
     # The API refuses a turn that ends in thinking, as one that was cut off may.
-    native = tuple(reversed(list(dropwhile(is_thinking, reversed(blocks)))))
+    while end and is_thinking(blocks[end - 1]):
+        end -= 1
+    native = tuple(blocks[:end])
     return Assistant(text_of(blocks), tuple(calls), native if any(map(is_thinking, native)) else ())
 
 

@@ -11,7 +11,8 @@ Writer = Callable[[Any, Message, Message], Any]
 """From some content, the record read from it and what that became, to the new content. It changes nothing in place."""
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would triple the time to make one; the proxy makes two for each message of each request.
+@dataclass(slots=True)
 class Placed:
     record: Message
     path: Path = ()

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from prime_context.proxy.clients import claude, codex
-from prime_context.proxy.clients.variables import ANTHROPIC, OPENAI, Start, point_variables
+from prime_context.proxy.clients.variables import ANTHROPIC, OPENAI, Start, point_variables, refuse_dotenv
 from prime_context.proxy.server import Proxy
 
 
@@ -18,6 +18,8 @@ async def point_at(proxy: Proxy, command: list[str], url: str | None) -> Start:
             await claude.point_at(proxy, start, url)
         case _:
             for provider in (ANTHROPIC, OPENAI):
+                if not url:
+                    refuse_dotenv(provider)
                 await point_variables(proxy, start, provider, url)
     # Claude Code turns it off when it sees a base URL, and then sends every MCP tool with every request.
     start.environment.setdefault("ENABLE_TOOL_SEARCH", "true")

@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from prime_context.proxy.clients.variables import ANTHROPIC, Start, point_variables
+from prime_context.proxy.clients.variables import ANTHROPIC, Provider, Start, point_variables
 from prime_context.proxy.server import Proxy
 
 NAME = ANTHROPIC.names[0]
@@ -24,8 +24,8 @@ async def point_at(proxy: Proxy, start: Start, url: str | None) -> None:
     projects = (path for path in Path(".claude").resolve().glob("settings*.json") if path != own)
     chosen = any(word.partition("=")[0] in ("--settings", "--setting-sources") for word in start.arguments)
     in_settings = None if chosen or any(map(_url_in, projects)) else _url_in(own)
-    address = await point_variables(proxy, start, ANTHROPIC, url or in_settings)
+    await point_variables(proxy, start, Provider((NAME,), ANTHROPIC.default), url or in_settings)
     if in_settings:
         path = Path(proxy.closing.enter_context(tempfile.TemporaryDirectory()), "settings.json")
-        path.write_text(json.dumps({"env": {NAME: address}}))
+        path.write_text(json.dumps({"env": {NAME: start.environment[NAME]}}))
         start.arguments[1:1] = ["--settings", str(path)]

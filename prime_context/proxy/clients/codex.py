@@ -64,7 +64,7 @@ def openai_url(arguments: list[str]) -> str:
         asked = subprocess.run([arguments[0], "login", "status"], stdin=subprocess.DEVNULL, capture_output=True)
         if asked.returncode == 0:
             return OPENAI.default if b"API key" in asked.stdout + asked.stderr else CHATGPT
-    return OPENAI.already_set() or OPENAI.default
+    return os.environ.get(OPENAI.names[0]) or OPENAI.default
 
 
 async def point_at(proxy: Proxy, start: Start, url: str | None) -> None:

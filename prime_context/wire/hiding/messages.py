@@ -11,6 +11,10 @@ def _blocks(turn: Json) -> list[Json]:
     return [{"type": "text", "text": turn["content"]}] if isinstance(turn["content"], str) else turn["content"]
 
 
+def _signature(block: Json) -> str | None:
+    return (block.get("signature") or block.get("data")) if messages.is_thinking(block) else None
+
+
 class MessagesHider(Hider):
     api = messages
     NO_CALLS = {"type": "none"}
@@ -28,6 +32,9 @@ class MessagesHider(Hider):
         return [{"role": "user", "content": blocks}] if blocks else []
 
     def put_back(self, items: list[Json], at: int, said: list[Json], results: list[Json]) -> None:
+        if not self.signatures([items[at]]):
+            # A client takes thinking out when it is no longer valid, as after a change of model.
+            said = self.with_reasoning(said, lambda _: False)
         if marker := next((block["cache_control"] for block in _blocks(items[at]) if "cache_control" in block), None):
             *blocks, last = said[-1]["content"]
             said = [*said[:-1], {**said[-1], "content": [*blocks, {**last, "cache_control": marker}]}]
@@ -37,8 +44,7 @@ class MessagesHider(Hider):
 
     def with_reasoning(self, items: list[Json], keep: Keep) -> list[Json]:
         def stays(block: Json) -> bool:
-            signature = messages.is_thinking(block) and (block.get("signature") or block.get("data"))
-            return not signature or keep(signature)
+            return not (signature := _signature(block)) or keep(signature)
 
         turns = []
         for turn in items:

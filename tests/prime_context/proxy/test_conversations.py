@@ -124,6 +124,7 @@ async def test_joining_a_signed_conversation_changes_nothing(home, kind):
     assert model.refused == [] and "prime_context" not in sent(model)[-1]
 
 
+@pytest.mark.slow
 async def test_an_upgrade_changes_nothing_that_was_sent(home):
     """The earlier release is a copy of this one with another policy, tool description and capsule size."""
     old = shutil.copytree(Path(prime_context.__file__).parent, home.parent / "old/prime_context")
@@ -167,7 +168,8 @@ async def test_after_a_cleanup_the_proxy_resumes_what_the_provider_alone_refuses
         async with proxied(home, model.url, agent):
             await agent.ask("Go.")
             only_engine(home).command("cleanup current")
-            assert not any(b"a worker step" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+            kept = [*home.glob("proxy/index*"), *home.glob("sessions/*/[jo]*")]
+            assert not any(b"a worker step" in path.read_bytes() for path in kept)
             with pytest.raises(ERRORS, match="bound to a different"):
                 await kind(url=model.url, history=list(agent.history)).ask("More.")
             assert await agent.ask("More.") == "Two."

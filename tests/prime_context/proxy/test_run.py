@@ -9,6 +9,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
+from prime_context.errors import BadInput
 from prime_context.proxy.clients import point_at
 from prime_context.proxy.clients.codex import openai_url
 from prime_context.proxy.server import open_proxy
@@ -32,6 +33,7 @@ async def test_run_keeps_the_upstreams_passes_the_status_and_says_what_was_saved
     assert "3 requests in 1 conversation" in ran.err and "% saved), with 1 recovery call" in ran.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("trap", "number", "status"), [("", signal.SIGTERM, 143), ("trap 'exit 5' INT;", 2, 5)])
 async def test_run_passes_signals_on_and_says_that_no_traffic_came(home, trap, number, status):
     async with provider([]) as model:
@@ -43,6 +45,7 @@ async def test_run_passes_signals_on_and_says_that_no_traffic_came(home, trap, n
     assert ran.status == status and "no model request came" in ran.err
 
 
+@pytest.mark.slow
 async def test_proxy_prints_its_address_and_stops_cleanly(home):
     async with provider([Say("Hi.")], strict=True) as model:
         process = await start("proxy", "--upstream", model.url, "--port", "0")
@@ -67,6 +70,17 @@ async def test_proxy_prints_its_address_and_stops_cleanly(home):
 async def test_bad_input_gets_one_line(home, words, said):
     ran = await finish(await start(*words))
     assert (ran.status, ran.err.count("\n")) == (2, 1) and said in ran.err and "hunter2" not in ran.err
+
+
+async def test_no_key_goes_to_a_server_that_the_client_would_not_have_used(home, monkeypatch):
+    (home.parent / ".env").write_text("\ufeffexport OPENAI_API_BASE=http://127.0.0.1/v1\r\n")
+    async with provider([Say("Hi.")]) as model, open_proxy(home) as proxy:
+        with pytest.raises(BadInput, match="env sets OPENAI_API_BASE"):
+            await point_at(proxy, ["agent"], None)
+        monkeypatch.setenv("OPENAI_API_BASE", model.url)
+        environment = (await point_at(proxy, ["agent"], None)).environment
+        assert "OPENAI_BASE_URL" not in environment and await reaches(model, environment["OPENAI_API_BASE"])
+    assert proxy.tally.requests == 1
 
 
 async def reaches(model, url):
