@@ -105,11 +105,18 @@ def _so_far(sitting: _Sitting, schedule: Schedule) -> list[str]:
 async def _execute(sitting: _Sitting, schedule: Schedule, held: contextlib.ExitStack) -> RunInfo:
     folder, experiment, options = sitting.folder, sitting.experiment, sitting.experiment.options
     async with contextlib.AsyncExitStack() as stack:
-        site = await stack.enter_async_context(LocalSite.open(experiment, schedule.budget))
-        schedule.add(site)
+        if options.scheduler:
+            from harness.cluster.roster import enlist
+
+            earlier = Setup.recorded(sitting.earlier) if sitting.earlier else None
+            await stack.enter_async_context(enlist(options.scheduler, schedule, earlier))
+        else:
+            site = await stack.enter_async_context(LocalSite.open(experiment, schedule.budget))
+            schedule.add(site)
         info = _open_record(sitting, schedule.sites[0].setup, held)
         plan = f"{plural(len(experiment.tasks), 'task')} under {', '.join(experiment.models)}"
-        where = f"{site.setup.sandbox}, {options.concurrency} at a time"
+        where = f"{schedule.sites[0].setup.sandbox}, {options.concurrency} at a time"
+        where += f" on each of {plural(len(schedule.sites), 'worker')}" * bool(options.scheduler)
         lines = [f"Running {plan} on {where}, into {folder}", experiment.terms(), *_so_far(sitting, schedule)]
         if experiment.model.kind == "manual":
             await stack.enter_async_context(site.desk.open(folder))

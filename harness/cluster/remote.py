@@ -1,0 +1,152 @@
+"""A worker, as the run sees it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.cluster import relay
+from harness.cluster.channel import Channel, Unfit
+from harness.cluster.luggage import Piece, Tree
+from harness.cluster.messages import (
+    Confirm,
+    Confirmed,
+    Finished,
+    Interrupt,
+    Noted,
+    Order,
+    Ready,
+    Standing,
+    Start,
+    Unable,
+    build,
+)
+from harness.experiment import Experiment, Setup
+from harness.gateway.accounts import Budget
+from harness.gateway.journal import append
+from harness.records import attempt_name, save_result
+from harness.sites import Status
+from reports.schema import AttemptKey
+
+WORKER_FILE = "worker.txt"
+
+
+@dataclass
+class _Away:
+    """An attempt on the worker."""
+
+    folder: Path
+    ended: asyncio.Event = field(default_factory=asyncio.Event)
+    unanswered: dict[int, float] = field(default_factory=dict)
+    """The guessed cost of each call in flight."""
+    problem: OSError | None = None
+
+
+class RemoteSite:
+    setup: Setup
+
+    def __init__(self, channel: Channel, experiment: Experiment, budget: Budget) -> None:
+        self.lost: str | None = None
+        self.worst_lag = 0.0
+        self._channel = channel
+        self._folders = {task.name: task.folder for task in experiment.tasks}
+        self._budget = budget
+        self._away: dict[str, _Away] = {}
+        self._standing: dict[AttemptKey, Status] = {}
+        self._posted = asyncio.Event()
+
+    async def prepare(self, trees: Sequence[Tree], order: Order) -> Ready:
+        channel = self._channel
+        await channel.open()
+        if (theirs := await channel.next()) != build():
+            raise Unfit(f"it has {theirs}, and this is {build()}; install the same code on both")
+        for piece in (piece for tree in trees for piece in tree.pieces()):
+            if channel.post(piece) > relay.MOST_BYTES:
+                await channel.flush()
+        channel.post(order)
+        await channel.flush()
+        if isinstance(answer := await channel.next(), Unable):
+            raise Unfit(answer.reason)
+        assert isinstance(answer, Ready)
+        self.setup = answer.setup
+        return answer
+
+    async def serve(self) -> None:
+        """Raises EOFError or OSError when the worker is lost, and Unfit when it gives up."""
+        speaker = asyncio.create_task(self._speak())
+        try:
+            while True:
+                self._hear(await self._channel.next())
+        finally:
+            speaker.cancel()
+
+    def lose(self, reason: str) -> None:
+        self.lost = self.lost or reason
+        for away in self._away.values():
+            # As a resume counts them: the provider may well bill what it was sent.
+            self._budget.spent += sum(away.unanswered.values())
+            away.unanswered.clear()
+            away.ended.set()
+
+    async def run(self, key: AttemptKey, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        (folder / WORKER_FILE).write_text(f"{self._channel.address}\n")
+        if self.lost:
+            return
+        self._away[attempt_name(key)] = away = _Away(folder)
+        self._post(Start(key))
+        try:
+            await away.ended.wait()
+        except asyncio.CancelledError:
+            self._post(Interrupt(key))
+            await away.ended.wait()
+            raise
+        finally:
+            del self._away[attempt_name(key)]
+        if away.problem:
+            raise away.problem
+
+    def under_way(self) -> dict[AttemptKey, Status]:
+        return {key: status for key, status in self._standing.items() if attempt_name(key) in self._away}
+
+    def _post(self, message: object) -> None:
+        self._channel.post(message)
+        self._posted.set()
+
+    async def _speak(self) -> None:
+        try:
+            while await self._posted.wait():
+                self._posted.clear()
+                await self._channel.flush()
+        except OSError:
+            self._channel.drop()
+
+    def _hear(self, message: object) -> None:
+        match message:
+            case Noted(key, entry):
+                away = self._away[attempt_name(key)]
+                self._budget.note(key, entry)
+                away.unanswered[entry.number] = entry.charge * (entry.event == "sent")
+                self._write(away, lambda: append(away.folder, entry))
+            case Confirm(key):
+                problem = self._away[attempt_name(key)].problem
+                self._post(Confirmed(self._budget.spent, str(problem) if problem else None))
+            case Piece() as piece if piece.kind != "link":
+                away = self._away[piece.tree]
+                self._write(away, lambda: piece.store(away.folder))
+            case Finished(key, result):
+                away = self._away[attempt_name(key)]
+                if not away.problem:
+                    self._write(away, lambda: save_result(away.folder, result, self._folders[key.task]))
+                away.ended.set()
+            case Standing(under_way, worst_lag):
+                self._standing, self.worst_lag = under_way, worst_lag
+            case Unable(reason):
+                raise Unfit(reason)
+
+    def _write(self, away: _Away, write: Callable[[], None]) -> None:
+        """A full disk here is no fault of the worker."""
+        try:
+            write()
+        except OSError as error:
+            away.problem = away.problem or error
