@@ -22,7 +22,7 @@ from harness.gateway.scripted import Scripted, Survey
 from harness.records import Result, save_result, summarise
 from harness.sandbox.container import Container, Exit, TransferError
 from harness.sandbox.programs import install_program
-from harness.tasks.judge import Verdict, judge
+from harness.tasks.judge import Judges, Verdict
 from harness.tasks.staging import SEED, ReadyTask, Workspace
 from reports.schema import AttemptKey, Caps
 
@@ -45,6 +45,7 @@ class Bench:
     budget: Budget
     gateway: Gateway
     local: LocalProvider | None
+    judges: Judges
     surveys: dict[tuple[str, str], Survey] = field(default_factory=dict)
     """By task, and by the host whose baseline was played."""
     surveying: dict[tuple[str, str], asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
@@ -55,7 +56,8 @@ class Bench:
         async with contextlib.AsyncExitStack() as stack:
             live = all(model.upstream for model in models.values())
             local = None if live else await stack.enter_async_context(LocalProvider.start())
-            yield cls(models, Budget(caps), await stack.enter_async_context(Gateway.start()), local)
+            judges = await stack.enter_async_context(contextlib.aclosing(Judges()))
+            yield cls(models, Budget(caps), await stack.enter_async_context(Gateway.start()), local, judges)
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Attempt:
                 self._stop = Stop("error", "the provider fell silent until the time limit had passed")
             if not self._stop or self._stop.outcome not in ("error", "interrupted"):
                 self.doing = "judging"
-                verdict = await judge(self.ready, self.folder / "deliverables")
+                verdict = await self.bench.judges.judge(self.ready, self.folder / "deliverables")
         except (Fault, OSError) as fault:
             # A failure that is already certain does not earn another try.
             self._stop = self._stop or Stop("error", str(fault))

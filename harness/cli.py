@@ -1,5 +1,7 @@
 """The `pcbench` command line. Each command imports what it needs when it runs, so that `--help` stays quick."""
 
+import atexit
+import gc
 import inspect
 import io
 import json
@@ -180,6 +182,14 @@ agent.__annotations__ = AgentOptions.__annotations__
 app.command(help=AgentOptions.__doc__)(agent)
 
 
+@app.command()
+def doctor() -> None:
+    """Check the sandbox, runtime, keys and disk, and say what to do. Exit 1 if no run could start."""
+    from harness.commands.doctor import doctor
+
+    _gate(doctor())
+
+
 @task_app.command("list")
 def task_list() -> None:
     """Show the built-in tasks."""
@@ -229,6 +239,9 @@ def task_record(
 
 
 def main() -> None:
+    # At its usual pace, the collector takes a fifth of the time of importing pandas or an SDK, and more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Names and reports hold characters that not every terminal's encoding has.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

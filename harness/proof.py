@@ -15,7 +15,8 @@ from harness.gateway.scripted import Scripted
 from harness.gateway.walkthrough import read_walkthrough
 from harness.playthrough import replay
 from harness.sandbox.spec import Limits
-from harness.tasks.judge import Verdict, check_names, hidden_seed, judge
+from harness.tasks.cases import hidden_seed
+from harness.tasks.judge import Verdict, check_names, judge
 from harness.tasks.staging import SEED, ReadyTask
 from harness.tasks.task import STATEMENT, WALKTHROUGH, digest_of, files_in
 

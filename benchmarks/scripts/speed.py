@@ -43,7 +43,7 @@ FILES = {
     "pcbench/TASK.md": "\n".join(COMMANDS),
     "pcbench/fixture.py": f"def generate(out, seed, stage, edge):\n    return {EXPECTED!r}\n",
     "pcbench/checks.py": "from kit import Case, check, equal\n\n@check\ndef written():\n    with Case() as case:\n"
-    "        equal(case.run('cat out.txt').stdout, case.truth, 'out.txt')\n",
+    "        equal(case.text('out.txt'), case.truth, 'out.txt')\n",
     "pcbench/walkthrough.jsonl": "".join(json.dumps(step) + "\n" for step in STEPS),
     "harbor/task.toml": f'[environment]\ndocker_image = "{IMAGE}"\n',
     "harbor/instruction.md": "\n".join(COMMANDS),
@@ -70,6 +70,8 @@ class Bench:
         for name, text in FILES.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
+        checks = shutil.copytree(folder / "pcbench", folder / "pcbench-running") / "checks.py"
+        checks.write_text(checks.read_text().replace("text('out.txt')", "run('cat out.txt').stdout"))
         shutil.copytree(PEER_CODE, folder, dirs_exist_ok=True)
         (plugins := folder / "home/.docker/cli-plugins").mkdir(parents=True)
         (plugins / "docker-compose").symlink_to(peers / "bin/docker-compose")
@@ -88,11 +90,11 @@ class Bench:
                 sys.exit(f"{words[0]} failed:\n{log.read().decode()[-3000:]}")
         return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
-    def pcbench(self, sandbox: str, attempts: int) -> Timing:
+    def pcbench(self, sandbox: str, attempts: int, task: str = "pcbench") -> Timing:
         """The two default arms, so half of the attempts have the engine."""
         out = Path(tempfile.mkdtemp(dir=self.folder))
         options = ("--repeats", attempts // 2, "--concurrency", AT_A_TIME, "--sandbox", sandbox, "--out", out)
-        timing = self.timed(PCBENCH, "run", "--task", self.folder / "pcbench", *options)
+        timing = self.timed(PCBENCH, "run", "--task", self.folder / task, *options)
         results = [json.loads(path.read_text())["attempt"] for path in out.glob("attempts/*/attempt.json")]
         require("pcbench", sum(result["outcome"] == "pass" for result in results), attempts)
         return timing
@@ -174,15 +176,22 @@ def make_harbor_image() -> None:
         docker("rm", container)
 
 
+def both_checks(bench: Bench, sandbox: str) -> dict[str, Callable[[int], Timing]]:
+    """The peers' checks read the file. One that runs the agent's work costs pcbench a further container."""
+    return {
+        f"pcbench, {sandbox}": lambda n: bench.pcbench(sandbox, n),
+        "  with a check that runs code": lambda n: bench.pcbench(sandbox, n, "pcbench-running"),
+    }
+
+
 def ratios(bench: Bench, parts: Sequence[str], attempts: int, rounds: int) -> Iterator[tuple[str, float, float]]:
     """Each with its name and the most that it should be."""
     if "docker" in parts:
-        runners = {"pcbench, Docker": lambda n: bench.pcbench("docker", n), "Harbor, Docker": bench.harbor}
-        ours, theirs = race(runners, attempts, rounds)
+        ours, _, theirs = race(both_checks(bench, "docker") | {"Harbor, Docker": bench.harbor}, attempts, rounds)
         yield "pcbench on Docker / Harbor", ours.seconds / theirs.seconds, 1 / 5
-    on_bubblewrap = {"pcbench, bubblewrap": lambda n: bench.pcbench("bubblewrap", n)}
     if "bubblewrap" in parts:
-        ours, theirs = race(on_bubblewrap | {"Inspect AI, no container": bench.inspect}, attempts, rounds)
+        runners = both_checks(bench, "bubblewrap") | {"Inspect AI, no container": bench.inspect}
+        ours, _, theirs = race(runners, attempts, rounds)
         yield "pcbench on bubblewrap / Inspect AI", ours.seconds / theirs.seconds, 1
     if "call" in parts:
         calls = {f"tool call on {name}": asyncio.run(tool_call_seconds(name, 200)) for name in ("docker", "bubblewrap")}
@@ -194,8 +203,10 @@ def ratios(bench: Bench, parts: Sequence[str], attempts: int, rounds: int) -> It
         ours, theirs = race({f"{p.name} --help": lambda _, p=p: bench.timed(p, "--help") for p in programs}, 0, 9)
         yield "pcbench --help / harbor --help", ours.seconds / theirs.seconds, 1 / 4
     if "scale" in parts:
-        tenfold = {"pcbench, ten times the attempts": lambda n: bench.pcbench("bubblewrap", 10 * n)}
-        few, many = race(on_bubblewrap | tenfold, attempts, rounds)
+        sizes = {
+            f"pcbench, {k * attempts}": lambda n, k=k: bench.pcbench("bubblewrap", k * n) for k in (1, 10)
+        }
+        few, many = race(sizes, attempts, rounds)
         yield "time, ten times the attempts", many.seconds / few.seconds, 11
         yield "memory, ten times the attempts", many.megabytes / few.megabytes, 1.5
 

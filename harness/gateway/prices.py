@@ -1,5 +1,6 @@
 """What a call costs."""
 
+import functools
 import math
 from dataclasses import dataclass
 from datetime import datetime
@@ -62,6 +63,8 @@ class ListPrices:
         source = f"{self.provider}/{self.model} on {self.date:%Y-%m-%d}, genai-prices {genai_prices.__version__}"
         return Prices(**rates, source=source)
 
+    # A millisecond each time, and every call is priced more than once.
+    @functools.lru_cache(1024)  # noqa: B019
     def cost(self, usage: Usage) -> float:
         total = self._calculate(usage).total_price
         if usage.long_cache_write and self.provider != "anthropic":

@@ -1,26 +1,45 @@
 """Simulated usage: real token counts of the request as it was sent, under a simulated prefix cache."""
 
 import base64
+import contextlib
 import functools
 import hashlib
 import json
+import marshal
+from importlib.metadata import version
 from importlib.resources import files
 
 import tiktoken
 
+from harness.cache import cache_area, cache_dir
 from prime_context.wire.records import Assistant, Message, Request, Usage
+from reports.folder import replacing
 
 MESSAGE_OVERHEAD = 4
+VOCABULARY = "tekken_240718"
 
 
 @functools.cache
 def encoding() -> tiktoken.Encoding:
     """Mistral's Tekken vocabulary, which ships in a wheel. It only approximates GPT's or Claude's."""
-    tekken = json.loads((files("mistral_common") / "data/tekken_240718.json").read_bytes())
+    pattern, tokens = _vocabulary()
+    ranks = {token: rank for rank, token in enumerate(tokens)}
+    return tiktoken.Encoding("tekken", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+
+
+def _vocabulary() -> tuple[str, list[bytes]]:
+    """Kept in the cache in a form that loads ten times as fast as the 15 MB of JSON."""
+    name = f"{VOCABULARY}.{version('mistral-common')}.{marshal.version}"
+    with contextlib.suppress(OSError, EOFError, ValueError):
+        pattern, tokens = marshal.loads((cache_dir() / "tokens" / name).read_bytes())
+        return pattern, tokens
+    tekken = json.loads((files("mistral_common") / f"data/{VOCABULARY}.json").read_bytes())
     config = tekken["config"]
-    tokens = tekken["vocab"][: config["default_vocab_size"] - config["default_num_special_tokens"]]
-    ranks = {base64.b64decode(token["token_bytes"]): token["rank"] for token in tokens}
-    return tiktoken.Encoding("tekken", pat_str=config["pattern"], mergeable_ranks=ranks, special_tokens={})
+    entries = tekken["vocab"][: config["default_vocab_size"] - config["default_num_special_tokens"]]
+    tokens = [base64.b64decode(entry["token_bytes"]) for entry in sorted(entries, key=lambda entry: entry["rank"])]
+    with contextlib.suppress(OSError), replacing(cache_area("tokens", 0o755) / name) as file:
+        marshal.dump((config["pattern"], tokens), file)
+    return config["pattern"], tokens
 
 
 def _texts(message: Message) -> list[str]:

@@ -41,6 +41,10 @@ class Container:
         self._stream = stream
         self._tasks: set[asyncio.Task[None]] = set()
 
+    @property
+    def alive(self) -> bool:
+        return not self._stream.lost
+
     async def spawn(self, command: str) -> Channel:
         """Start a bash command in the workspace. Its standard output and error share the channel."""
         channel = self._stream.open()

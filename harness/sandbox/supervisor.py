@@ -22,7 +22,11 @@ import signal
 import socket
 import sys
 import time
-from typing import Any, Callable, NoReturn
+
+# Importing `typing` would add a sixth to a container's start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, NoReturn
 
 CHUNK = 256 * 1024
 MOST_UNSENT = 1024 * 1024
@@ -105,7 +109,7 @@ def become_command(script: bytes, stdin: int, stdout: int, settings: dict[str, A
             resource.setrlimit(getattr(resource, name), (limit, limit))
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
-        os.execvpe(SHELL[0], SHELL, {**os.environ, **settings["environment"]})
+        os.execv(settings["bash"], SHELL)
     except (OSError, ValueError) as error:
         os.write(2, f"cannot start bash: {error}\n".encode())
     finally:
@@ -313,4 +317,8 @@ if __name__ == "__main__":
     # Commands run as the same user. This keeps them out of our memory and our end of the stream.
     libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    Supervisor(json.loads(sys.stdin.buffer.readline())).serve()
+    given = json.loads(sys.stdin.buffer.readline())
+    # Once, because what a forked Python does before it execs costs several times as much.
+    os.environ.update(given["environment"])
+    found = (f"{folder}/bash" for folder in os.get_exec_path() if os.access(f"{folder}/bash", os.X_OK))
+    Supervisor({**given, "bash": next(found, "bash")}).serve()

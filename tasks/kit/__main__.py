@@ -1,5 +1,6 @@
 """How the harness runs a task's code: `fixture`, `serve`, `names` or `judge`."""
 
+import contextlib
 import importlib
 import os
 import pickle
@@ -33,9 +34,38 @@ def serve(name: str, seed: int, port: int) -> None:
         service.serve()
 
 
-def judge(only: list[str]) -> None:
+def judge() -> None:
+    """Each judgement gets a process of its own, so that none sees what another imported, cached or was told."""
     harness_link.connect()
-    harness_link.ask("verdict", **verdict.run_checks(only))
+    before = traces()
+    while True:
+        only = harness_link.hear()
+        if not (child := os.fork()):
+            try:
+                harness_link.ask("verdict", **verdict.run_checks(only))
+            except BaseException as error:
+                complain(error)
+            finally:
+                os._exit(0)
+        os.waitpid(child, 0)
+        harness_link.say("ended", as_new=traces() == before)
+
+
+def traces() -> set[object]:
+    """The container's processes, and all that can be written in it but the log."""
+    found: set[object] = {name for name in os.listdir("/proc") if name.isdigit()}
+    for root in ("/workspace", "/tmp", "/dev/shm"):
+        for folder, _, files in os.walk(root):
+            paths = {folder, *(f"{folder}/{name}" for name in files)} - {"/tmp/log"}
+            # A process that the checks left may remove a file meanwhile; it is then in the set itself.
+            with contextlib.suppress(OSError):
+                found |= {(path, os.lstat(path).st_ctime_ns) for path in paths}
+    return found
+
+
+def complain(error: BaseException) -> None:
+    traceback.print_exc()
+    print(verdict.describe(error), file=sys.stderr, flush=True)
 
 
 def main(command: str, *words: str) -> None:
@@ -47,10 +77,10 @@ def main(command: str, *words: str) -> None:
         elif command == "names":
             print(*verdict.load_checks())
         else:
-            judge(list(words))
+            judge()
     except Exception as error:
-        traceback.print_exc()
-        sys.exit(verdict.describe(error))
+        complain(error)
+        sys.exit(1)
 
 
 main(*sys.argv[1:])

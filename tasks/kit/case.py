@@ -118,6 +118,8 @@ class Case:
         return sorted(listing.stdout.split("\0")[:-1])
 
     def read(self, path: str) -> bytes:
+        if delivered := self.ask("delivered", path=path):
+            return base64.b64decode(delivered["data"])
         done = self.shell(f"test -f {shlex.quote(path)} && cat -- {shlex.quote(path)}")
         expect(done.status == 0, f"expected the file {path}, got none")
         return done.data

@@ -18,11 +18,18 @@ def connect() -> None:
     os.dup2(2, 1)
 
 
+def say(op: str, **arguments: Any) -> None:
+    _streams[1].write(json.dumps({"op": op, **arguments}).encode() + b"\n")
+    _streams[1].flush()
+
+
+def hear() -> Any:
+    return json.loads(_streams[0].readline())
+
+
 def ask(op: str, **arguments: Any) -> dict[str, Any]:
-    answers, requests = _streams
     with _lock:
-        requests.write(json.dumps({"op": op, **arguments}).encode() + b"\n")
-        requests.flush()
-        answer: dict[str, Any] = json.loads(answers.readline())
+        say(op, **arguments)
+        answer: dict[str, Any] = hear()
     expect("failed" not in answer, answer.get("failed", ""))
     return answer

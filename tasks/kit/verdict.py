@@ -43,7 +43,7 @@ def scenario[T](function: Callable[[], T]) -> Callable[[], T]:
     return result
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     """One line: a failed expectation's own words, or the exception and where in the task it arose."""
     if isinstance(error, AssertionError) and str(error):
         return str(error)
