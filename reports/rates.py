@@ -7,7 +7,6 @@ tasks, because repeats of a task are not independent. With several repeats that 
 import math
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import bdtr, ndtri
 
 from reports.bootstrap import MIN_TASKS, TOO_FEW, Floats, Interval
@@ -36,6 +35,9 @@ def difference_interval(differences: Floats, confidence: float) -> Interval | st
 
 
 def _lower_bound(gained: float, lost: float, tasks: int, z: float) -> float:
+    # Slow to import, and a run of few tasks has no such bound.
+    from scipy.optimize import brentq
+
     def excess(delta: float) -> float:
         linear = (2 * tasks - gained + lost) * delta - gained - lost
         # The likeliest chance of a loss, if the true difference is delta.

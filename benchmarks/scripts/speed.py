@@ -203,9 +203,7 @@ def ratios(bench: Bench, parts: Sequence[str], attempts: int, rounds: int) -> It
         ours, theirs = race({f"{p.name} --help": lambda _, p=p: bench.timed(p, "--help") for p in programs}, 0, 9)
         yield "pcbench --help / harbor --help", ours.seconds / theirs.seconds, 1 / 4
     if "scale" in parts:
-        sizes = {
-            f"pcbench, {k * attempts}": lambda n, k=k: bench.pcbench("bubblewrap", k * n) for k in (1, 10)
-        }
+        sizes = {f"pcbench, {k * attempts}": lambda n, k=k: bench.pcbench("bubblewrap", k * n) for k in (1, 10)}
         few, many = race(sizes, attempts, rounds)
         yield "time, ten times the attempts", many.seconds / few.seconds, 11
         yield "memory, ten times the attempts", many.megabytes / few.megabytes, 1.5

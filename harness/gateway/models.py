@@ -92,7 +92,7 @@ def choose_model(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
     except LookupError:
         listed = window = None
     prices = GivenPrices.parse(price) if price else listed
-    upstream = Upstream(_checked_url(base_url or usual_url), _key(provider) if with_key else "")
+    upstream = Upstream(_checked_url(base_url or usual_url), provider_key(provider) if with_key else "")
     if (api or usual_api) == "messages" and choice.effort in ("none", "minimal"):
         raise BadInput(f"the Messages API has no effort `{choice.effort}`; use low, or default to send none")
     wanted = None if choice.effort == "default" else choice.effort
@@ -113,9 +113,13 @@ def _checked_url(text: str) -> str:
     return url._replace(path=url.path.rstrip("/") or "/v1").geturl()
 
 
-def _key(provider: str) -> str:
+def key_variable(provider: str) -> str:
+    return f"{re.sub(r'[^A-Z0-9]', '_', provider.upper())}_API_KEY"
+
+
+def provider_key(provider: str) -> str:
     """A server of the user's own may need no key."""
-    variable = f"{re.sub(r'[^A-Z0-9]', '_', provider.upper())}_API_KEY"
+    variable = key_variable(provider)
     key = os.environ.get(variable, "").strip()
     if not key and provider in PROVIDERS:
         raise BadInput(f"{variable} is not set; a live {provider} model needs it")

@@ -32,7 +32,9 @@ class Bubblewrap:
                 *_command(spec), stdin=pipe, stdout=pipe, stderr=pipe, env={}, start_new_session=True, **identity
             )
         except OSError as error:
-            raise Fault(f"cannot start bubblewrap: {error}") from error
+            advice = f"; delete {spec.root.location} to build it again, or set PCBENCH_CACHE to a folder open to all"
+            out_of_reach = isinstance(error, FileNotFoundError | PermissionError)
+            raise Fault(f"cannot start bubblewrap: {error}{advice * out_of_reach}") from error
         assert process.stdin and process.stdout
         stdin = process.stdin
 

@@ -45,9 +45,8 @@ async def upload(container: Container, folder: Path, target: str = WORKSPACE, sk
     with tempfile.TemporaryFile() as file:
         await asyncio.to_thread(pack, file)
         said, where = BytesIO(), shlex.quote(target)
-        ended = await container.run(
-            f"{{ [ -d {where} ] || mkdir -p {where}; }} && exec tar -x -C {where}", said, SECONDS, stdin=file
-        )
+        command = f"{{ [ -d {where} ] || mkdir -p {where}; }} && exec tar -x -C {where}"
+        ended = await container.run(command, said, SECONDS, stdin=file)
     if ended.status:
         raise TransferError(f"cannot add files to {target}: {said.getvalue().decode(errors='replace')[:200]}")
 
