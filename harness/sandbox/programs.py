@@ -19,6 +19,8 @@ from harness.sandbox.runtime import install_pins, settle
 RECIPE = 1
 PYTHON, NODE = "3.12", "nodejs=22"
 SITE = f"lib/python{PYTHON}/site-packages"
+# Not `-m compileall`, which fails if a package ships one file that is not valid Python.
+COMPILE = "import compileall, sys; compileall.compile_dir(sys.argv[1], ddir=sys.argv[2], quiet=2, workers=0)"
 NPM_LOCK = "package-lock.json"
 CPUS = {"linux-64": ("x86_64", "x64"), "linux-aarch64": ("aarch64", "arm64")}
 """As pip and as npm name them."""
@@ -66,8 +68,7 @@ async def _pip(requirements: Sequence[str], platform: str, root: Path) -> None:
         script.replace(root / "bin" / script.name)
     # The mount is read-only, so the agent would otherwise compile its imports at every start, on the clock.
     python = await _for_host(f"python={PYTHON}", platform, root) / "bin/python"
-    compiling = f"import compileall, sys; compileall.compile_dir(sys.argv[1], ddir={PROGRAM + '/' + SITE!r}, quiet=2)"
-    await _run("Python", [str(python), "-ISc", compiling, str(site)], root)
+    await _run("Python", [str(python), "-ISc", COMPILE, str(site), f"{PROGRAM}/{SITE}"], root)
 
 
 async def _for_host(package: str, platform: str, root: Path) -> Path:
