@@ -18,10 +18,13 @@ class Additions:
         self._by_key: dict[str, dict[str, Json]] = {}
         self._taken = 0
 
-    def add(self, key: str, kind: str, text: str, *, instead: bool = False) -> None:
-        """Only the first text of a kind counts. The message must be unsent, and the archive's lock held."""
+    def add(self, key: str, kind: str, text: str, *, instead: bool = False, on: str | None = None) -> None:
+        """Only the first text of a kind counts. The message must be unsent, and the archive's lock held.
+
+        `on` is the key of an earlier message, which shows the text only in a history that leads to `key`.
+        """
         if kind not in self._current().get(key, {}):
-            self._archive.note(NOTE, {"key": key, "kind": kind, "text": text, "instead": instead})
+            self._archive.note(NOTE, {"key": key, "kind": kind, "text": text, "instead": instead, "on": on})
 
     def append(self, key: str, kind: str, text: str) -> None:
         """`add`, taking the lock."""
@@ -39,8 +42,9 @@ class Additions:
             for at, key in enumerate(keys):
                 if key in by_key and not isinstance(view[at], System):
                     for note in by_key[key].values():
-                        text = note["text"] if note["instead"] else f"{view[at].text}\n\n{note['text']}"
-                        view[at] = replace(view[at], text=text)
+                        on = keys.index(note["on"]) if note["on"] else at
+                        text = note["text"] if note["instead"] else f"{view[on].text}\n\n{note['text']}"
+                        view[on] = replace(view[on], text=text)
         return view
 
     def counts(self) -> Counter[str]:

@@ -39,8 +39,7 @@ def status(engine: "Engine") -> str:
     observations = archive.observations.values()
     views = Counter(observation.view_kind for observation in observations)
     shown = sum(o.size if o.view is None else len(encode(o.view)) for o in observations)
-    nodes = engine.reach.timeline.catch_up().nodes.values()
-    rebuilt = Counter(fact.get("rebuilt") for node in nodes for fact in node.facts)
+    rebuilt = engine.reach.timeline.catch_up().rebuilds
     added = Additions(archive).counts()
     recoveries = Counter(note["action"] for note in archive.notes["recovery"])
     rows = {

@@ -56,7 +56,7 @@ def _read(path: Path) -> Json:
     try:
         given = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"it is not JSON: {error}") from None
+        raise BadInput(f"it is not JSON, which has no comments or trailing commas: {error}") from None
     if not isinstance(given, dict):
         raise BadInput("it must hold one JSON object")
     return given

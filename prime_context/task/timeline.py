@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -101,6 +102,7 @@ class Timeline:
         self.branch: str | None = None
         self.summarised = False
         """Whether the host has asked for a summary since the last step."""
+        self.rebuilds: Counter[str] = Counter()
         self.edits: dict[str, list[Json]] = {}
         """What commands have changed since the request that ended at each key. The next message takes them over."""
 
@@ -125,6 +127,7 @@ class Timeline:
         node, key = self.nodes[step["base"]], step["after"]
         for mark, result, facts in step["messages"]:
             node.continued = True
+            self.rebuilds.update(fact["rebuilt"] for fact in facts if "rebuilt" in fact)
             key, answered = _chain(key, mark), node.answered or mark.startswith("A")
             node = self.nodes[key] = Node(key, mark, node, facts, node.snapshot.after(facts), result, answered)
         self.edits.pop(step["edits"], None)

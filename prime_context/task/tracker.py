@@ -112,5 +112,6 @@ class Tracker:
         place = next((at for at in places if isinstance(turn.messages[at], User)), places[-1])
         view = self.additions.apply(turn.messages, turn.keys)
         if text := anchor(snapshot, untold, view, {seen.observation.id for seen in turn.results}):
-            self.additions.add(turn.keys[place], "anchor", text)
+            # It speaks of the whole request, so a branch that leaves before its end must not show it.
+            self.additions.add(turn.keys[-1], "anchor", text, on=turn.keys[place])
         steps[-1].facts.append({"told": [line.key for line in untold]})

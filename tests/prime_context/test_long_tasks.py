@@ -168,6 +168,22 @@ def test_a_summary_in_the_same_words_as_the_last_is_a_new_compaction_even_after_
         assert anchor(host).count("- Never use option") == n + 1
 
 
+def test_a_branch_from_before_a_compaction_has_the_anchor_of_its_own_time(host):
+    say(host, RULE)
+    host.run("one\n")
+    host.run("two\n")
+    host.compact(1)
+    place, sent = list(host.history), host.view()
+    say(host, "Always use the left parser.")
+    host.run("three\n", "ls")
+    host.compact(1)
+    assert "left parser" in anchor(host)
+    host.history = place
+    say(host, "Try again.")
+    assert "left parser" not in anchor(host)
+    assert host.view()[: len(sent)] == sent
+
+
 def test_a_side_request_does_not_replace_the_task(host):
     say(host, RULE)
     host.engine.view([User("Write a title for this chat.")])
