@@ -156,6 +156,11 @@ class Attempt:
                 await workspace.collect(self.ready.task.settings.deliverables, self.folder / "deliverables")
             except TransferError as error:
                 self._stop = self._stop or Stop("fail", str(error))
+            except Fault:
+                # It may have been the container, frozen, that used up the time.
+                if self._stop and self._stop.outcome == "timeout":
+                    self._stop = None
+                raise
 
     @contextlib.asynccontextmanager
     async def _metered(self) -> AsyncIterator[Account]:

@@ -107,8 +107,11 @@ def _arm_differences(earlier: RunInfo, now: RunInfo) -> Iterator[str]:
         return
     for old, new in zip(earlier.arms, now.arms, strict=True):
         was, has = (arm.model_dump(mode="json", exclude={"description", "model"}) for arm in (old, new))
-        was |= was.pop("settings") | _model_terms(old.model)
-        has |= has.pop("settings") | _model_terms(new.model)
+        was |= was.pop("settings")
+        has |= has.pop("settings")
+        if old.model or new.model:
+            was |= _model_terms(earlier.model_of(old.name))
+            has |= _model_terms(now.model_of(new.name))
         if changed := [name for name in was | has if was.get(name) != has.get(name)]:
             yield f"the arm {old.name} has changed ({', '.join(changed)})"
 
@@ -119,9 +122,7 @@ def _terms(info: RunInfo) -> dict[str, object]:
     return {**_model_terms(info.model), **plan, **caps}
 
 
-def _model_terms(model: ModelInfo | None) -> dict[str, object]:
-    if model is None:
-        return {}
+def _model_terms(model: ModelInfo) -> dict[str, object]:
     named = {"--model": model.name, "--api": model.api, "--base-url": model.base_url, "--effort": model.effort}
     return {**named, "the price": model.prices and model.prices.per_million}
 

@@ -15,6 +15,8 @@ from harness.sandbox.stream import CHUNK, Channel, Stream
 
 MOST_OUTPUT = 128 * MIB
 START_SECONDS = 120
+ANSWER_SECONDS = 120
+"""For the supervisor to carry out a kill. Past it, the container or its daemon has frozen."""
 ENVIRONMENT = {
     "HOME": "/tmp",
     "LANG": "C.UTF-8",
@@ -73,9 +75,10 @@ class Container:
                     killed_for = "output" if room < 0 else None
             feeding.cancel()
             if channel.end is None:
-                await channel.send("kill")
-                async for data in channel.output():
-                    room -= output.write(data[: max(room, 0)])
+                async with _promptly():
+                    await channel.send("kill")
+                    async for data in channel.output():
+                        room -= output.write(data[: max(room, 0)])
             assert channel.end is not None and channel.status is not None
             if "error" in channel.end:
                 output.write(f"cannot start bash: {channel.end['error']}\n".encode())
@@ -89,8 +92,9 @@ class Container:
 
     async def kill_all(self) -> None:
         with contextlib.closing(self._stream.open()) as channel:
-            await channel.send("kill_all")
-            await channel.next()
+            async with _promptly():
+                await channel.send("kill_all")
+                await channel.next()
 
     async def listening(self, port: int) -> bool:
         with contextlib.closing(self._stream.open()) as channel:
@@ -119,6 +123,15 @@ class Container:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return task
+
+
+@contextlib.asynccontextmanager
+async def _promptly() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(ANSWER_SECONDS):
+            yield
+    except TimeoutError:
+        raise Fault("the container has stopped answering") from None
 
 
 async def _feed(channel: Channel, stdin: IO[bytes] | None) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from harness.sandbox.choose import Sandbox
 from harness.sandbox.container import Container, TransferError
 from harness.sandbox.files import MODIFIED, download, link_into, mountable_folder, upload
 from harness.sandbox.spec import WORKSPACE, Limits, Root, Spec
+from harness.scratch import own_scratch
 from harness.tasks.task import BACKSTAGE, INPUTS, KIT, STATEMENT, WALKTHROUGH, Task, digest_of
 
 SEED = 1
@@ -72,19 +74,22 @@ class ReadyTask:
     """For the agent and its deliverables."""
     own_root: Root
     """For the task's fixture, services and checks; never a user's image."""
+    code: Path
+    """A copy of the task's folder, so that an edit during a run changes neither its judge nor the cached fixtures."""
 
     @classmethod
     async def prepare(cls, task: Task, sandbox: Sandbox, image: str | None = None) -> "ReadyTask":
         own_root = await sandbox.with_packages(task.settings.packages, task.folder)
         image = image or task.settings.image
-        return cls(task, sandbox, await sandbox.with_image(image) if image else own_root, own_root)
+        root = await sandbox.with_image(image) if image else own_root
+        return cls(task, sandbox, root, own_root, await asyncio.to_thread(_copy_code, task))
 
     @contextlib.asynccontextmanager
     async def own_container(self) -> AsyncIterator[Container]:
         """A container with the task's code and the kit, where nothing of an agent's ever runs."""
         async with self.sandbox.start(Spec(self.own_root)) as container:
             try:
-                await upload(container, self.task.folder, TASK_CODE, skip=(*BACKSTAGE, WALKTHROUGH))
+                await upload(container, self.code, TASK_CODE)
                 await upload(container, KIT, f"{TASK_CODE}/kit")
             except TransferError as error:
                 raise Fault(f"{self.task.folder}: {error}") from error
@@ -92,7 +97,7 @@ class ReadyTask:
 
     @cached_property
     def _fixture_key(self) -> str:
-        sources = digest_of(self.task.folder, skip=(*BACKSTAGE, WALKTHROUGH, "checks.py"))
+        sources = digest_of(self.code, skip=("checks.py",))
         return hashlib.sha256(f"{sources}{digest_of(KIT)}{self.own_root.digest}".encode()).hexdigest()[:16]
 
     async def fixture(self, seed: int, edge: bool = False) -> Fixture:
@@ -161,6 +166,14 @@ class Services:
 
 def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:400]
+
+
+def _copy_code(task: Task) -> Path:
+    def backstage(folder: str, names: list[str]) -> Sequence[str]:
+        return (*BACKSTAGE, WALKTHROUGH) if Path(folder) == task.folder else ()
+
+    copy = Path(tempfile.mkdtemp(dir=own_scratch()), "task")
+    return shutil.copytree(task.folder, copy, symlinks=True, ignore=backstage)
 
 
 def _settle(folder: Path) -> None:
