@@ -143,7 +143,7 @@ class CallRow(AttemptKey):
     call: int
     """From 1, within the attempt."""
     purpose: str
-    """`solve`, `compaction`, or `recovery` for a turn spent fetching hidden output."""
+    """`solve`, `compaction`, `child`, `recovery` for a turn spent fetching hidden output, or a side call's name."""
     model: str
     seconds: float | None
     refusals: int

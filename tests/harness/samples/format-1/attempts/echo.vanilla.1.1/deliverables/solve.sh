@@ -1,0 +1,1 @@
+cat inputs/word.txt

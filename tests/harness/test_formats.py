@@ -1,0 +1,81 @@
+"""A kept run folder of each format still opens, and one of a newer format is refused.
+
+samples/format-1 is a real scripted run of the echo task, whose budget covered the first of two repeats. Its report and
+archives were removed, and the task's path made relative. It is never made again: a new format gets a new sample.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from arms.definition import load_arms
+from harness.cli import main
+from harness.experiment import Experiment, Setup
+from harness.options import RunOptions
+from harness.tasks.task import load_task
+from reports.folder import read_info, write_info
+from reports.schema import FORMAT_VERSION
+from tests.support import SOLVE, make_task
+
+SAMPLES = Path(__file__).with_name("samples")
+STEPS = [{"command": "cat inputs/word.txt"}, {"command": SOLVE}, {"text": "Done."}]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs pcbench beside a copy of the sample, which is `run`."""
+    shutil.copytree(SAMPLES / "format-1", tmp_path / "run")
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["pcbench", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code or 0, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_every_format_has_a_sample():
+    assert [read_info(path).format_version for path in sorted(SAMPLES.iterdir())] == [*range(1, FORMAT_VERSION + 1)]
+
+
+def test_the_sample_is_reported_viewed_exported_and_compared(command):
+    assert command("report run")[0] == 0
+    assert "No result yet for 2 of 4 planned attempts" in Path("run/BENCHMARKS.md").read_text()
+    [comparison] = json.loads(command("report run --json")[1])["comparisons"]
+    assert (comparison["pairs"], comparison["model_calls"]["arm"]) == (1, 3)
+    assert command("view run --no-open")[0] == 0
+    assert "word-1-1" in Path("run/report.html").read_text()
+    assert command("export run --format csv")[1].count(",pass,") == 2
+    assert command("export run --format atif") == (0, "Wrote 2 of 2 attempts to run/atif\n")
+    status, said = command("compare run run --json")
+    assert (status, json.loads(said)["result"]) == (3, "inconclusive")
+
+
+def test_the_sample_is_resumed(command, sandbox):
+    # A resume refuses any change to these, which is not what is tested here.
+    task, info = load_task(make_task(Path("echo"), steps=STEPS)), read_info(Path("run"))
+    experiment = Experiment.check(RunOptions(), [task], load_arms(["vanilla", "context"]), info.started)
+    now = experiment.describe(Setup("", "", [], {"echo": sandbox.base.digest}))
+    changed = {"pcbench_version": now.pcbench_version, "arms": now.arms, "tasks": now.tasks}
+    write_info(Path("run"), info.model_copy(update=changed))
+
+    before = pd.read_parquet("run/attempts.parquet")
+    status, said = command(f"run --resume run --budget-usd 1 --sandbox {sandbox.backend.name}")
+    assert (status, "Resuming with 2 of 4 attempts finished" in said) == (0, True), said
+    after = pd.read_parquet("run/attempts.parquet")
+    assert list(after.outcome) == ["pass"] * 4
+    assert after[after.repeat == 1].reset_index(drop=True)[before.columns].equals(before)
+
+
+@pytest.mark.parametrize("line", ["report run", "view run", "export run", "compare run run", "run --resume run"])
+def test_a_newer_format_is_refused(command, line):
+    path = Path("run/run.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": FORMAT_VERSION + 1, "novel": 1}))
+    said = f"run/run.json has format {FORMAT_VERSION + 1}, but this pcbench reads {FORMAT_VERSION}: upgrade pcbench"
+    assert command(line) == (2, f"pcbench: {said}\n")
