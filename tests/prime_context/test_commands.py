@@ -1,5 +1,7 @@
 """`/pc`, and the same as `prime-context` from a shell."""
 
+import asyncio
+import json
 import os
 import re
 import shutil
@@ -12,6 +14,7 @@ import pytest
 from prime_context import BadInput, Engine, settings
 from prime_context.wire.records import Image, ToolResult, Usage
 from tests.prime_context.conversation import Host, log
+from tests.provider import Say, provider
 
 MAIN = "from prime_context.cli import main; main()"
 
@@ -182,6 +185,18 @@ def test_the_other_commands_of_the_shell(host, shell, tmp_path):
     assert shell("trust").endswith('\n  learningModel = "a/b"\n')
     assert shell("doctor").endswith("No problems.\n")
     assert list((host.home / "sessions").iterdir()) == []
+
+
+@pytest.mark.slow
+async def test_learning_from_a_shell_makes_one_call_and_writes_one_pair(shell, tmp_path):
+    skill = {"name": "release", "description": "Cut a release.", "instructions": "Tag it.", "pattern": "It works."}
+    (tmp_path / "my nötes.md").write_text("Tag, then push.")
+    async with provider([Say(json.dumps(skill))], strict=True) as served:
+        words = ["learn", "--topic", "releases", "--from", "my nötes.md", "--model", "m", "--base-url", served.url]
+        assert (await asyncio.to_thread(shell, *words, OPENAI_API_KEY="key")).count("Wrote ") == 2
+    (request,) = served.requests
+    assert "Tag, then push." in request["messages"][-1]["content"]
+    assert "Tag it." in (tmp_path / ".prime/agent/prime-context/knowledge/skills/release/SKILL.md").read_text()
 
 
 def loaded_by(code):
