@@ -1,5 +1,6 @@
 """Commitments in real pi."""
 
+import asyncio
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from prime_context.host import install
 from tests.prime_context.host.real_pi import URL
 from tests.prime_context.observer import blocks, is_observers, observe, question, variables
 from tests.provider import Say
+from tests.support import until
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +31,16 @@ async def test_only_a_person_gets_the_block_and_the_ledger_follows_the_branch(pi
         await pi.fork("Once more.")
         assert "write the docs" in await pi.slash("/threads")
         assert "no request 7" in await pi.slash("/threads done 7")
+
+        gate, sent = asyncio.Event(), len(pi.solves)
+        pi.replies.append(Say("Later.", wait_for=gate))
+        await pi.rpc("prompt", message="Think.")
+        await until(lambda: len(pi.solves) > sent)
+        await pi.slash("/threads done 1")
+        await pi.rpc("prompt", message="Please tag it.", streamingBehavior="followUp")
+        gate.set()
+        await pi.until(pi.idle)
+        assert blocks(pi.solves[-1]) == [both] and "tag it" in await pi.slash("/threads")
     asked = [
         (body, headers) for body, headers in zip(pi.model.requests, pi.model.headers, strict=True) if is_observers(body)
     ]

@@ -8,9 +8,11 @@ import pytest
 from prime_context.advice.choosing import SCOUT
 from prime_context.advice.distill import DISTILL
 from prime_context.advice.hint import HINT
+from prime_context.host import install
 from prime_context.prompt import POLICY
 from tests.prime_context.advised import lesson, many_failures, save_skill
 from tests.prime_context.host.real_pi import LOG, anchors, last, recover, text, whole
+from tests.prime_context.observer import variables
 from tests.provider import Say, run
 
 pytestmark = pytest.mark.slow
@@ -68,8 +70,10 @@ async def test_the_anchor_outlasts_compaction_follows_the_branch_and_goes_with_a
 
 
 async def test_every_command_answers_and_calls_no_model(pi):
-    async with pi.running():
+    install.install(install.Host.PI, commitments=True)
+    async with pi.running(**variables(TEMPERATURE="warm")):
         assert "Mode:" in await pi.slash("/pc status")
+        assert "commitments are off: PRIME_COMMITMENT_OBSERVER_TEMPERATURE" in str(pi.events)
         await pi.say("Load it.", run(LOG.format(900)))
         await pi.slash("/pc add rotate the logs")
         item = re.search(r"(\S+) rotate", await pi.slash("/pc task"))[1]
