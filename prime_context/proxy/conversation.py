@@ -7,6 +7,7 @@ from typing import cast
 
 from prime_context.engine import Engine
 from prime_context.proxy.marks import Mark, digest
+from prime_context.proxy.reading import Reader
 from prime_context.recovery import RecoveryError
 from prime_context.wire.apis import with_view
 from prime_context.wire.content import arguments_object
@@ -25,6 +26,7 @@ class Conversation:
     id: str
     engine: Engine
     lock: threading.Lock = field(default_factory=threading.Lock)
+    reader: Reader = field(default_factory=Reader)
 
     def note(self, kind: str, data: Json) -> None:
         with self.engine.archive.writing():
@@ -62,12 +64,9 @@ class Conversation:
         dropped = {signature for note in self._notes(DROPPED) for signature in note["signatures"]}
         return hider.with_reasoning(items, lambda signature: digest(signature) not in dropped) if dropped else items
 
-    def project(self, hider: Hider, items: list[Json], placed: Sequence[Placed], purpose: str, branch: str) -> Json:
-        """The body to send for these items. `placed` is the client's own history, which is often the same."""
-        items = self.without_dropped(hider, items)
-        body = hider.request(items, self.engine.archive.header.tool)
-        if items != hider.body[hider.HISTORY]:
-            placed = hider.api.locate(body)
+    def project(self, hider: Hider, items: list[Json], purpose: str, branch: str) -> Json:
+        body = hider.request(self.without_dropped(hider, items), self.engine.archive.header.tool)
+        placed = self.reader.locate(hider, body)
         records = [place.record for place in placed]
         # A model that cannot call the tool gets new results whole. So does any result that a reply already follows.
         closing = [Assistant()] if purpose == "solve" and not hider.may_call() else []

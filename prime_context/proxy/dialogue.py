@@ -79,7 +79,7 @@ class Dialogue:
         assert self._position
         with self.conversation.lock:
             body = self.conversation.project(
-                self.hider, self._items + self._hidden, self._placed, self._purpose, self._position.branch
+                self.hider, self._items + self._hidden, self._purpose, self._position.branch
             )
         if len(self.replies) == MOST_ROUNDS:
             body["tool_choice"] = self.hider.NO_CALLS
