@@ -25,6 +25,7 @@ from tests.prime_context.proxy.clients import (
     start,
 )
 from tests.provider import Say, provider, run
+from tests.support import until
 
 SUMMARY = "The user wants the workers' timings.\nThe log of the first worker has been read.\nNext: its 500th step."
 
@@ -167,6 +168,8 @@ async def test_after_a_cleanup_the_proxy_resumes_what_the_provider_alone_refuses
     async with provider(script, strict=True) as model:
         async with proxied(home, model.url, agent):
             await agent.ask("Go.")
+            # Usage is put on record after the reply.
+            await until(lambda: "calls 3 " in only_engine(home).command("status"))
             only_engine(home).command("cleanup current")
             kept = [*home.glob("proxy/index*"), *home.glob("sessions/*/[jo]*")]
             assert not any(b"a worker step" in path.read_bytes() for path in kept)
