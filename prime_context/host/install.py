@@ -59,7 +59,8 @@ def uninstall(host: Host) -> None:
 
 
 def _mark(body: bytes) -> bytes:
-    return f"{MARK}{hashlib.sha256(body).hexdigest()}".encode()
+    """An editor or git may change the white space, and that is no edit."""
+    return MARK.encode() + hashlib.sha256(b" ".join(body.split())).hexdigest().encode()
 
 
 def _ours(host: Host) -> Path:
@@ -67,10 +68,9 @@ def _ours(host: Host) -> Path:
     variable, default = FOLDERS[host]
     path = Path(os.environ.get(variable) or default).expanduser() / "extensions" / "prime-context.ts"
     if os.path.lexists(path):
-        # An editor or git may have changed only how the file starts and how its lines end.
         data = b"" if path.is_symlink() or not path.is_file() else path.read_bytes()
-        first, _, body = data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").partition(b"\n")
-        if first != _mark(body):
+        first, _, body = data.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")
+        if first.rstrip() != _mark(body):
             why = "has been edited" if first.startswith(MARK.encode()) else "was not written by prime-context"
             raise BadInput(f"{path} {why}, so it is left alone; move it away first")
     return path

@@ -24,7 +24,7 @@ def test_one_file_is_installed_replaced_and_removed(command, home, host, folder)
     assert status == 0 and str(path) in said
     assert json.dumps({"python": sys.executable, "commitments": False}) in path.read_text()
 
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b" \r\n").rstrip())
     assert command("install", host, "--commitments")[0] == 0
     assert '"commitments": true' in path.read_text()
     assert [file for file in home.rglob("*") if file.is_file()] == [path]
