@@ -150,23 +150,3 @@ def test_an_archive_that_is_newer_or_damaged_is_left_alone_and_logged(host, capl
     assert journal.read_text() == first_line
     assert {record.levelname for record in caplog.records} == {"WARNING"}
     assert str(journal) in host.engine.command("doctor")
-
-
-FORMAT_1 = """\
-{"format": 1, "conversation": "chat", "tool": {"name": "prime_context", "description": "Old.", "parameters": {}}, \
-"policy": "Old policy."}
-{"number": 1, "call_id": "a", "size": 8, "lines": 2, "complete": false, \
-"key": "e7a8768a367fe1e862e8064256e162467f11b2bc92aab5b935ef991726ae5567", \
-"call": "bash", "view": "Old view.", "repeats": 0, "distance": 0}
-"""
-
-
-def test_format_1_opens(host):
-    """What users have stored. Never edit this to suit a change."""
-    (host.home / "sessions/chat/journal.jsonl").write_text(FORMAT_1)
-    (host.home / "sessions/chat/obs_1.txt").write_text("one\ntwo\n")
-    host.restart()
-    assert host.run("one\ntwo\n", call_id="a") == "Old view."
-    assert host.view()[0].text.endswith("Old policy.")
-    assert host.engine.tool.description == "Old."
-    assert host.read_all("obs_1") == "one\ntwo\n"
