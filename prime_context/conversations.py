@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -87,7 +88,8 @@ def delete(folder: Path) -> int:
     """Delete an archive with its record of faults, and return its size."""
     with FileLock(folder / "lock", timeout=LOCK_SECONDS, mode=0o600):
         size = sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
-        shutil.rmtree(folder)
+        # A writer that waits for the lock would put a new file in the folder while it is emptied.
+        shutil.rmtree(folder.rename(folder.with_name(f"deleted-{uuid.uuid4().hex}")))
     _fault_file(folder).unlink(missing_ok=True)
     return size
 
