@@ -57,12 +57,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("server")
     parser.add_argument("model")
+    parser.add_argument("--task", default=TASK)
     given, more = parser.parse_known_args()
     folder = Path(tempfile.mkdtemp(prefix="real-server-"))
     run, log = folder / "run", folder / "server.log"
     with serving(given.server, given.model, log) as url:
         model = ["--model", "llama/smollm2", "--base-url", url, "--effort", "default"]
-        plan = ["--task", TASK, "--arms", "vanilla", "--out", str(run)]
+        plan = ["--task", given.task, "--arms", "vanilla", "--out", str(run)]
         subprocess.run([sys.executable, "-m", "harness", "run", *model, *plan, *more], check=True)
     ours = pd.read_parquet(run / "calls.parquet")[COLUMNS].to_numpy().tolist()
     theirs = counted_by_server(log)

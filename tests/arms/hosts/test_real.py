@@ -20,7 +20,7 @@ MINI = Path(__file__).parents[3] / "examples/mini-swe-agent.toml"
 
 @pytest.mark.parametrize("host", ["pi", pytest.param("prime-agent", marks=needs_prime_agent)])
 async def test_a_host_passes_an_n_and_an_m_task_with_and_without_the_engine(sandbox, tmp_path, host):
-    plan = ["--task", "1", "--task", "6", "--arms", f"{host},{host}-context", "--concurrency", "2"]
+    plan = ["--task", "1", "--task", "23", "--arms", f"{host},{host}-context"]
     ran = await pcbench("run", *plan, "--sandbox", sandbox.backend.name, "--out", tmp_path / "run")
     attempts, calls = (pd.read_parquet(tmp_path / f"run/{name}.parquet") for name in ("attempts", "calls"))
     assert list(attempts.outcome) == ["pass"] * 4, ran.out + ran.err
