@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 import ssl
 from collections.abc import Sequence
 from typing import Any
@@ -60,7 +61,8 @@ class Client:
             # Streamed, because providers drop a connection that is silent through a long reply.
             stream = await self._client.post(
                 f"/v1{api.PATH}",
-                body=api.write_request(request) | options | {"stream": True},
+                # As bytes: given a dictionary, OpenAI's SDK would walk the whole conversation in Python each time.
+                content=json.dumps(api.write_request(request) | options | {"stream": True}).encode(),
                 options={"headers": {PURPOSE_HEADER: purpose}},
                 cast_to=object,
                 stream=True,

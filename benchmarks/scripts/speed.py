@@ -127,6 +127,7 @@ def median_of(name: str, rounds: Sequence[Timing]) -> Timing:
     middle = sorted(rounds, key=lambda timing: timing.seconds)[len(rounds) // 2]
     each = ", ".join(f"{timing.seconds:.2f}" for timing in rounds)
     print(f"{name:34} {middle.seconds:7.2f} s {middle.cpu_seconds:7.2f} s CPU {middle.megabytes:5.0f} MB  ({each})")
+    sys.stdout.flush()
     return middle
 
 
