@@ -12,7 +12,11 @@ from tests.provider import Say, run
 pytestmark = pytest.mark.slow
 
 CORES = "grep -al 'prime_context[.]host' /proc/[0-9]*/cmdline"
-KILL_CORE = "for p in $(cat /proc/$PPID/task/*/children); do [ $p = $$ ] || kill -9 $p; done; sleep 0.3"
+COUNT_CORES = f"for n in $(seq 200); do {CORES} >/dev/null || break; sleep 0.1; done; {CORES} | wc -l"
+KILL_CORE = (
+    "for p in $(cat /proc/$PPID/task/*/children); do "
+    "[ $p = $$ ] || { kill -9 $p; while [ -e /proc/$p ]; do sleep 0.1; done; }; done"
+)
 """pi's only other child is the core."""
 
 
@@ -21,8 +25,8 @@ async def test_a_capsule_is_sent_the_original_is_kept_and_nothing_is_left_runnin
     (pi.project / "asyncio.py").write_text("raise SystemExit('imported from the project')")
     with socket.create_server(("127.0.0.1", 0)) as ours:
         outside = f"tail -n +3 /proc/net/dev | cut -d: -f1; : </dev/tcp/127.0.0.1/{ours.getsockname()[1]}; {CORES}"
-        async with pi.running(then=f"sleep 0.5; {CORES} | grep -vc '/[12]/'") as pi:
-            seen = last(await pi.say("Look around.", run(outside)))
+        async with pi.running(then=COUNT_CORES):
+            seen = last(await pi.say("Look around.", run(f"exec 2>&1; {outside}")))
             assert seen.split()[0] == "lo" and "Connection refused" in seen.split("\n")[1] and "cmdline" in seen
 
             capsule = last(await pi.say("Load it.", run(LOG.format(900))))
