@@ -2,7 +2,7 @@
 
     python benchmarks/scripts/engine_speed.py PATH...
 
-It needs 1.3 GB of temporary disk space.
+It needs 1.7 GB of temporary disk space.
 """
 
 import json
@@ -73,15 +73,16 @@ def huge_result(home: Path, spool: Path) -> str:
     )
 
 
-def huge_archive(home: Path, spool: Path) -> None:
-    engine = Engine("search", home, {"enabled": False})
-    history: list[Message] = [User("Go.")]
-    for number in range(10):
-        engine.observe(f"call_{number}", spool)
-        history += exchange(number, "[cut by the host]")
+def huge_archive(home: Path, spool: Path, size: int) -> None:
+    engine, history, count = Engine("search", home, {"enabled": False}), [], 1000 * MB // size
+    with spool.open() as file:
+        text = file.read(size)
+    for number in range(count):
+        history += exchange(number, text)
     engine.view(history)
     took = seconds(lambda: engine.recover({"action": "search", "query": "served in never"}))
-    print(f"search for absent text in 1 GB: {took:.2f} s")
+    print(f"search for absent text in 1 GB, in {count} outputs: {took:.2f} s", flush=True)
+    engine.command("cleanup current")
 
 
 def growth(home: Path) -> None:
@@ -110,7 +111,8 @@ def main() -> None:
                 file.write(log_lines(10_000, draw))
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             print(pool.submit(huge_result, home, spool).result())
-        huge_archive(home, spool)
+        for size in (100 * MB, MB // 10, MB // 100):
+            huge_archive(home, spool, size)
         growth(home)
         if paths:
             requests(paths, home)
