@@ -113,7 +113,8 @@ def write_items(message: Message) -> list[Json]:
             return [{"role": "user", "content": text}]
         case ToolResult(call_id, text, images=images):
             return [{"type": "function_call_output", "call_id": call_id, "output": PARTS.spell(text, images)}]
-    said = [{"role": "assistant", "content": message.text}] if message.text else []
+    # OpenAI takes it without the type, but llama.cpp does not.
+    said = [{"type": "message", "role": "assistant", "content": message.text}] if message.text else []
     return list(message.native) or [*said, *map(_write_call, message.calls)]
 
 
