@@ -4,7 +4,8 @@
     python benchmarks/scripts/score_headroom.py /tmp/headroom PATH...
 
 Each logged request goes through the real proxy to a stand-in provider on loopback, and what arrives there is the view.
-Headroom runs offline, with telemetry off and a home folder of its own. It is no dependency of this project.
+Headroom runs offline, with telemetry off and a home folder of its own. Offline it lacks Kompress, the model with which
+it shortens prose. It is no dependency of this project.
 """
 
 import argparse
