@@ -57,7 +57,9 @@ class Bash(Extension):
             if ending := _ending(ended, timeout):
                 file.seek(max(file.tell() - 1, 0))
                 file.write(ending.encode() if file.read(1) in (b"", b"\n") else f"\n{ending}".encode())
-        text, whole = await asyncio.to_thread(head_and_tail, spool, self._most)
+        read = partial(head_and_tail, spool, self._most)
+        # Handing a short output to a thread takes longer than reading it.
+        text, whole = read() if spool.stat().st_size < self._most else await asyncio.to_thread(read)
         return Output(text or "(no output)", bool(ending), None if whole else spool, self._most)
 
 

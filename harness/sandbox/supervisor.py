@@ -94,6 +94,7 @@ def kill_tree(root: int) -> None:
 
 
 def become_command(script: bytes, stdin: int, stdout: int, settings: dict[str, Any]) -> NoReturn:
+    """Every page that this touches is copied first, so it does as little in Python as it can."""
     try:
         os.setsid()
         for source, target in ((stdin, 0), (stdout, 1), (stdout, 2)):
@@ -103,12 +104,9 @@ def become_command(script: bytes, stdin: int, stdout: int, settings: dict[str, A
         # Daemons that the command starts stay its descendants for as long as it runs.
         libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         libc.prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
-        with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
-            file.write("1000")
+        libc.write(libc.open(b"/proc/self/oom_score_adj", os.O_WRONLY | os.O_CLOEXEC), b"1000", 4)
         for name, limit in settings["rlimits"].items():
             resource.setrlimit(getattr(resource, name), (limit, limit))
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
         os.execv(settings["bash"], SHELL)
     except (OSError, ValueError) as error:
         os.write(2, f"cannot start bash: {error}\n".encode())
@@ -317,6 +315,11 @@ if __name__ == "__main__":
     # Commands run as the same user. This keeps them out of our memory and our end of the stream.
     libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Python ignores these, and a command would inherit that. It does not inherit a handler.
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, lambda *_: None)
+    # Looked up now, or each child would do it anew.
+    libc.memfd_create, libc.open, libc.write  # noqa: B018
     given = json.loads(sys.stdin.buffer.readline())
     # Once, because what a forked Python does before it execs costs several times as much.
     os.environ.update(given["environment"])

@@ -254,3 +254,10 @@ async def test_a_port_of_the_host_appears_only_where_it_is_exposed(container):
         assert "ConnectionRefusedError" in (await container.capture(f'python -c "{ask % port}"'))[1]
         inside = await container.expose(port)
         assert await said(container, f'python -c "{ask % inside}; print(s.recv(99).decode())"') == "3000000"
+
+
+async def test_a_command_starts_as_from_a_terminal_and_is_first_to_die_for_memory(backend):
+    async with backend.start(Spec(backend.base)) as container:
+        _, said = await container.capture("yes | head -1; echo ${PIPESTATUS[0]}; cat /proc/self/oom_score_adj")
+        assert said.split() == ["y", "141", "1000"]
+        assert (await container.capture("ls /proc/self/fd"))[1].split() == ["0", "1", "2", "3"]
