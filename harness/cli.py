@@ -17,6 +17,7 @@ from harness.errors import BadInput, Fault
 from harness.options import RunOptions, SandboxOption
 from harness.standalone.options import AgentOptions
 from harness.terminal import plain
+from prime_context.errors import usage_line
 
 FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
 
@@ -258,7 +259,7 @@ def _explain(error: Exception) -> int:
     from reports.folder import RunFolderError
 
     if isinstance(error, typer.TyperException):
-        message, status = error.format_message(), BAD_INPUT
+        message, status = usage_line(error.format_message()), BAD_INPUT
         if "extra argument" in message:
             message += {"run": "; name a task with --task", "play": "; put the command in quotes"}.get(sys.argv[1], "")
     elif isinstance(error, BadInput | FileError | RunFolderError):

@@ -12,6 +12,7 @@ SandboxOption = Annotated[
     Literal["auto", "docker", "bubblewrap"], Option(help="auto takes Docker when a daemon answers, else bubblewrap.")
 ]
 MODEL, MONEY = "Model", "Caps"
+EFFORT = "Reasoning effort, from none to max, or `default` to leave it to the provider."
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,7 @@ class RunOptions:
         Literal["chat", "responses", "messages"] | None,
         Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
     ] = None
-    effort: Annotated[
-        Effort,
-        Option(metavar="LEVEL", help="Reasoning effort, from none to max; default sends none.", rich_help_panel=MODEL),
-    ] = "medium"
+    effort: Annotated[Effort, Option(metavar="LEVEL", help=EFFORT, rich_help_panel=MODEL)] = "medium"
     price: Annotated[
         str | None, Option(metavar="IN,READ,WRITE,OUT", help="Dollars for a million tokens.", rich_help_panel=MODEL)
     ] = None

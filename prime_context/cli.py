@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from prime_context.errors import BadInput, plain
+from prime_context.errors import BadInput, plain, usage_line
 from prime_context.host import install as hosts
 from prime_context.proxy import commands as proxies
 from prime_context.usage import ALIASES, COMMANDS
@@ -107,6 +107,6 @@ def main() -> None:
     except (typer.TyperException, BadInput, OSError) as error:
         status = BAD_INPUT
         # With no arguments there is no message, because the help has been shown.
-        if message := error.format_message() if isinstance(error, typer.TyperException) else str(error):
+        if message := usage_line(error.format_message()) if isinstance(error, typer.TyperException) else str(error):
             print(plain(f"prime-context: {' '.join(message.splitlines())}"), file=sys.stderr)
     sys.exit(status)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from arms.protocols import Effort
-from harness.options import SandboxOption
+from harness.options import EFFORT, SandboxOption
 
 MODEL, HISTORY = "Model", "Transcripts"
 
@@ -38,9 +38,7 @@ class AgentOptions:
         Literal["chat", "responses", "messages"] | None,
         Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
     ] = None
-    effort: Annotated[
-        Effort, Option(metavar="LEVEL", help="From none to max; default sends none.", rich_help_panel=MODEL)
-    ] = "medium"
+    effort: Annotated[Effort, Option(metavar="LEVEL", help=EFFORT, rich_help_panel=MODEL)] = "medium"
     window: Annotated[
         int | None, Option(min=1000, help="Tokens of context, if not the listed number.", rich_help_panel=MODEL)
     ] = None

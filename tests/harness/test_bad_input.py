@@ -20,7 +20,7 @@ CASES = [
     ("run --tasks 0", "--tasks must be from 1"),
     ("run --tasks many", "--tasks"),
     ("run --concurrency 0", "--concurrency"),
-    ("run --sandbox vm", "--sandbox"),
+    ("run --sandbox vm", "'--sandbox': 'vm' is not one of"),
     ("run --no-such-flag", "--no-such-flag"),
     ("run --arms vanilla,contxt", "did you mean `context`"),
     ("run --arms vanilla,mine.toml", "no arm file"),
