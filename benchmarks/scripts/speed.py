@@ -31,7 +31,7 @@ COMMANDS = [f"echo {number} >> out.txt" for number in range(CALLS)]
 EXPECTED = "".join(f"{number}\n" for number in range(CALLS))
 PCBENCH = Path(sys.executable).with_name("pcbench")
 PEER_CODE = Path(__file__).with_name("speed_peers")
-IMAGE = "pcbench-speed:harbor"
+IMAGE = f"pcbench-speed:{os.getpid()}"
 QUIET = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "DO_NOT_TRACK": "1", "HF_HUB_OFFLINE": "1"}
 # Harbor would wait ten seconds for each container's `sleep infinity` to heed SIGTERM.
 COMPOSE = """services:
