@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -49,17 +49,34 @@ def _clipped(text: str, size: int) -> str:
     return data[:size].decode("utf-8", "ignore") + ("..." if len(data) > size else "")
 
 
-def exchanges(messages: Sequence[Message]) -> Iterator[tuple[int, Exchange]]:
-    """Each result with its index. Calls of one turn that share an id are answered in order."""
-    waiting: dict[str, list[ToolCall]] = {}
-    seen: Counter[tuple[ToolCall, ToolResult]] = Counter()
-    for index, message in enumerate(messages):
-        if isinstance(message, Assistant):
-            waiting.update({call.id: [] for call in message.calls})
-            for call in message.calls:
-                waiting[call.id].append(call)
-        elif isinstance(message, ToolResult):
-            calls = waiting.get(message.call_id)
-            call = calls.pop(0) if calls else ToolCall(message.call_id, "unknown", "")
-            yield index, Exchange(call, message, seen[call, message])
-            seen[call, message] += 1
+class History:
+    """The exchanges of a list of messages that grows, so that each message is looked at once."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.exchanges: list[tuple[int, Exchange]] = []
+        """Each with the index of its result."""
+        self.uses: Counter[str] = Counter()
+        """How many results have each call id."""
+        self.last_reply = -1
+        self._waiting: dict[str, list[ToolCall]] = {}
+        self._seen: Counter[tuple[ToolCall, ToolResult]] = Counter()
+
+    def leads_to(self, messages: Sequence[Message]) -> bool:
+        return list(messages[: len(self.messages)]) == self.messages
+
+    def grow_to(self, messages: Sequence[Message]) -> None:
+        """Calls of one turn that share an id are answered in order."""
+        for index, message in enumerate(messages[len(self.messages) :], len(self.messages)):
+            if isinstance(message, Assistant):
+                self.last_reply = index
+                self._waiting.update({call.id: [] for call in message.calls})
+                for call in message.calls:
+                    self._waiting[call.id].append(call)
+            elif isinstance(message, ToolResult):
+                calls = self._waiting.get(message.call_id)
+                call = calls.pop(0) if calls else ToolCall(message.call_id, "unknown", "")
+                self.exchanges.append((index, Exchange(call, message, self._seen[call, message])))
+                self._seen[call, message] += 1
+                self.uses[call.id] += 1
+            self.messages.append(message)

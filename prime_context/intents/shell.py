@@ -59,12 +59,14 @@ def shell_steps(script: str, depth: int = 0) -> Iterator[Step]:
     root = Parser(_language()).parse(script[:MAX_PARSED].encode("utf-8", "replace")).root_node
     if root.has_error:
         yield Step("other")
+    # Shared, so that a script of many patches names each file once.
+    patched = iter(patched_files(script))
     waiting = [root]
     while waiting:
         node = waiting.pop()
         if node.type == "command":
             words = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-            yield from _command(list(map(_word, words)), script, depth)
+            yield from _command(list(map(_word, words)), patched, depth)
         elif node.type == "file_redirect" and (target := node.child_by_field_name("destination")):
             writes = any(child.type in (">", ">>", "&>", "&>>", ">|") for child in node.children)
             if writes and not _word(target).startswith("/dev/"):
@@ -90,13 +92,13 @@ def _unwrapped(words: Sequence[str]) -> Sequence[str]:
     return words[at:]
 
 
-def _command(words: Sequence[str], script: str, depth: int) -> Iterator[Step]:
+def _command(words: Sequence[str], patched: Iterator[str], depth: int) -> Iterator[Step]:
     path, *rest = _unwrapped(words) or ["env"]
     name = posixpath.basename(path)
     flags = [word for word in rest if word.startswith("-")]
     operands = [word for word in rest if not word.startswith("-")]
     if INTERPRETER.fullmatch(name) and operands:
-        inline = re.fullmatch("-[a-z]*c", rest[rest.index(operands[0]) - 1])
+        inline = re.fullmatch("-[a-z]*c", [path, *rest][rest.index(operands[0])])
         if inline and name.endswith("sh"):
             yield from shell_steps(operands[0], depth + 1)
             return
@@ -115,9 +117,9 @@ def _command(words: Sequence[str], script: str, depth: int) -> Iterator[Step]:
     files = tuple(word for word in operands[name in SCRIPTED :] if not word.isdigit() and "$(" not in word)
     kind = _kind(name, flags, operands)
     if name == "apply_patch":
-        files = tuple(patched_files(script))
+        files = tuple(patched)
     elif KINDS.get(name) not in ("read", "change"):
-        files = tuple(word for word in files if re.fullmatch(r"[^\s*]*(?:/|\.\w)[^\s*]*", word))
+        files = tuple(word for word in files if re.search(r"/|\.\w", word) and not re.search(r"[\s*]", word))
     asks = kind == "search" or name in ("nl", "awk") or (name == "cat" and bool(flags))
     yield Step(kind, files, numbered=asks, written=name == "diff")
 

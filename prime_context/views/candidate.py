@@ -7,9 +7,9 @@ from functools import cached_property
 from prime_context.archive import Observation
 from prime_context.exchanges import Exchange
 from prime_context.intents import Intent, intent_of
-from prime_context.output import Output
+from prime_context.output import Output, ends
 from prime_context.views.source import is_source
-from prime_context.views.survey import Survey
+from prime_context.views.survey import WIDTH, Survey, colourless
 
 # How hosts spell a failed call, as a whole line.
 FAILED = re.compile(
@@ -61,6 +61,7 @@ class Candidate:
 
     def _diagnostics(self) -> tuple[str, ...]:
         # Tools sum up at the end.
-        lines = self.output.fetch(self.survey.failures[-10 * DIAGNOSTICS :], DIAGNOSTIC_WIDTH)
-        texts = dict.fromkeys(self.output.decode(line).strip() for line in lines.values())
+        lines = self.output.fetch(self.survey.failures[-10 * DIAGNOSTICS :], WIDTH)
+        shortened = (ends(colourless(line), DIAGNOSTIC_WIDTH) for line in lines.values())
+        texts = dict.fromkeys(self.output.decode(line).strip() for line in shortened)
         return tuple(text for text in texts if not text.startswith("Traceback"))[-DIAGNOSTICS:]

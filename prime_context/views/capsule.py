@@ -8,7 +8,7 @@ from prime_context.intents import Intent
 from prime_context.views.excerpt import Excerpt
 from prime_context.views.outline import outline
 from prime_context.views.places import by_place
-from prime_context.views.survey import MAX_WORDINGS, Survey, shape_of, wording
+from prime_context.views.survey import MAX_WORDINGS, Survey, colourless, shape_of, wording
 
 HEAD, TAIL, FEW = 5, 10, 5
 # Where to look for a failure's location and the rest of its message, nearest first.
@@ -34,7 +34,8 @@ def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     places, matches = by_place(excerpt.output) if intent.read_only else ({}, [])
     samples = matches or list(_samples(survey))
     excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
-    novel, similar = _distinct(survey.failures, excerpt.lines)
+    lines = {number: colourless(line) for number, line in excerpt.lines.items()}
+    novel, similar = _distinct(survey.failures, lines)
     hint = f"[More failure lines are omitted: search or read {excerpt.id}]"
     structure = outline(excerpt.output, excerpt.budget // 3)
     excerpt.reserve(hint if novel else "", structure)
@@ -48,8 +49,8 @@ def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     excerpt.keep([*head[:2], *samples[: 2 * FEW]])
     excerpt.keep(line for failure in similar for line in (failure.line, failure.location))
     excerpt.keep([*tail, *head])
-    excerpt.keep(_surroundings(novel, excerpt.lines, survey))
-    excerpt.keep(line for line in samples if excerpt.lines[line].strip())
+    excerpt.keep(_surroundings(novel, lines, survey))
+    excerpt.keep(line for line in samples if lines[line].strip())
 
     hidden = any(line not in excerpt.kept for line in survey.failures)
     return excerpt.render(structure, hint if hidden else "")

@@ -70,8 +70,11 @@ class Choice:
         if observation.intent == "validate" and original.observation.revision != observation.revision:
             return None
         name, source = original.name(self.place), original.source(self.place)
-        call = self.candidate.exchange.call
-        if (original.exchange.call.name, original.exchange.call.arguments) == (call.name, call.arguments):
+        call, first = self.candidate.exchange.call, original.exchange.call
+        last = self.sight.same_call(call)
+        # The call may have given something else since the original.
+        steady = last and last.exchange.result.text == result.text and not last.observation.complete
+        if steady and (first.name, first.arguments) == (call.name, call.arguments):
             name = "this call's last output"
         verb = "omitted: the same as" if original.observation.view_kind == "capsule" else "unchanged from"
         view = f"[{observation.id} L1-{observation.lines} {verb} {name}]"

@@ -79,14 +79,14 @@ class Delta:
 
     def rows(self, place: int, after_change: bool) -> Iterator[str]:
         letters: dict[Holder, str] = {}
-        holders = [run.holder for run in self.runs]
+        last_use = {run.holder: at for at, run in enumerate(self.runs)}
         # In a diff or after an edit, "unchanged" would say something about the file.
         verb = "repeated" if self._is_diff or after_change else "unchanged"
         start = 0
         for at, run in enumerate(self.runs):
             yield from self._shown(start, run.start)
             name = letters.get(run.holder) or run.holder.name(place)
-            if " " in name and run.holder in holders[at + 1 :]:
+            if " " in name and at < last_use[run.holder]:
                 letters[run.holder] = f"#{len(letters) + 1}"
                 name = f"{letters[run.holder]}, {name}"
             yield f"[L{run.start + 1}-{run.stop} {verb} from {name}]"

@@ -4,6 +4,7 @@ import re
 from itertools import chain, islice, zip_longest
 
 from prime_context.output import Output
+from prime_context.views.survey import colourless
 
 # The file of a match, as in `src/a.py:12: ...`, or the folder of a listed file; after any line number.
 PLACE = re.compile(
@@ -15,7 +16,7 @@ MOST = 1000
 
 def by_place(output: Output) -> tuple[dict[int, bytes], list[int]]:
     """Each place by its first line, and the lines, with places taking turns. Nothing, unless most lines name one."""
-    lines = next(output.line_blocks())[1].split(b"\n")
+    lines = colourless(next(output.line_blocks())[1]).split(b"\n")
     places: dict[bytes, list[int]] = {}
     for number, line in enumerate(lines, 1):
         if named := PLACE.match(line):

@@ -10,7 +10,7 @@ from itertools import dropwhile, filterfalse, groupby
 
 from prime_context.archive import Archive, Observation
 from prime_context.config import Config
-from prime_context.exchanges import Exchange, exchanges
+from prime_context.exchanges import Exchange, History
 from prime_context.output import BLOCK, encoded_blocks
 from prime_context.views import budget
 from prime_context.views.candidate import Candidate
@@ -59,29 +59,44 @@ class Projector:
         self._shown = Shown()
         self._unarchived: set[str] = set()
         self._fresh: set[int] = set()
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._history = History()
+        self._seen: list[Seen] = []
+        # How many of its exchanges `_seen` covers, and how many of its messages `_characters` does.
+        self._listed = self._counted = self._characters = 0
 
     def project(self, messages: Sequence[Message], window: int | None = None) -> Projection:
-        found = list(exchanges(messages))
-        shown, view = self._shown, list(messages)
-        shown.keep_common([exchange for _, exchange in found])
-        known = len(shown)
+        if rebuilt := not self._history.leads_to(messages):
+            self._start_over()
+        history, shown, view = self._history, self._shown, list(messages)
+        history.grow_to(messages)
+        found = history.exchanges
+        if rebuilt:
+            shown.keep_common([exchange for _, exchange in found])
         for (at, _), result in zip(found, shown.results, strict=False):
             view[at] = result
-        last_reply = max((at for at, message in enumerate(messages) if isinstance(message, Assistant)), default=-1)
-        uses = Counter(exchange.call.id for _, exchange in found)
         self._fresh.clear()
-        characters, counted = 0, 0
         # The results of one turn stand side by side.
-        for _, places in groupby(range(known, len(found)), key=lambda place: found[place][0] - place):
+        for _, places in groupby(range(len(shown), len(found)), key=lambda place: found[place][0] - place):
             turn = [found[place] for place in places]
             first = turn[0][0]
-            characters += sum(map(_length, view[counted:first]))
-            counted = first
-            context = Context(first < last_reply, uses, budget.pressure(characters, window))
+            self._characters += sum(map(_length, view[self._counted : first]))
+            self._counted = first
+            context = Context(first < history.last_reply, history.uses, budget.pressure(self._characters, window))
             self._add_turn([exchange for _, exchange in turn], context)
             view[first : first + len(turn)] = shown.results[-len(turn) :]
-        pairs = zip(found, shown.observations, strict=True)
-        return Projection(view, [Seen(at, e, o, o.number in self._fresh) for (at, e), o in pairs if o])
+        return Projection(view, self._results())
+
+    def _results(self) -> list[Seen]:
+        found = self._history.exchanges
+        pairs = zip(found[self._listed :], self._shown.observations[self._listed :], strict=True)
+        new = [Seen(at, e, o, o.number in self._fresh) for (at, e), o in pairs if o]
+        results = self._seen + new
+        self._seen += (replace(seen, fresh=False) for seen in new)
+        self._listed = len(found)
+        return results
 
     def observe(self, call_id: str, path: str | os.PathLike[str]) -> None:
         """Archive the complete output of a call whose result the host cut. Call it before that result's first view."""

@@ -31,11 +31,11 @@ class Holder:
 
     def name(self, place: int) -> str:
         """What the model can find it by, from the result at `place`."""
+        if self.edition != ARGUMENTS and self.observation.view is not None:
+            return self.observation.id
         distance, call = place - self.place, self.exchange.short_label(self.observation.resources)
         if self.edition == ARGUMENTS:
             return f"your call `{call}`, {distance} back" if distance else "your call"
-        if self.observation.view is not None:
-            return self.observation.id
         return f"the output of `{call}`, {distance} back" if distance > 1 else "the previous output"
 
 

@@ -21,7 +21,8 @@ FAILURE = re.compile(
 _CLUES = rb"error\b,err!,fail,fatal,critical,panic,exception\b,e   (?<!.e   ),not ok,traceback,n fault,denied,no such"
 CLUES = [re.compile(clue) for clue in [*_CLUES.split(b","), b"not found"]]
 # Taking these letters out of "0 failed" and "failed=0" leaves no word for FAILURE to match.
-NONE_FAILED = re.compile(rb'ail(?:(?<=\b0 [Ff]ail)|(?=\w+"?[=:] ?(?:0|false)\b))')
+NONE_FAILED = re.compile(rb'ail(?:(?<=\b0 [Ff]ail)|(?=\w{1,40}"?[=:] ?(?:0|false)(?!\.?\w)))')
+COLOUR = re.compile(rb"\x1b(?:\[[0-9;]*[mK]|\(B)")
 WORD = re.compile(rb"[A-Za-z]+")
 DIGITS = string.digits.encode()
 WORD_BYTES = (string.ascii_letters + "_-").encode() + bytes(range(128, 256))
@@ -34,6 +35,11 @@ MAX_ALIKE = 100
 MAX_SHAPES = 2000
 MAX_WORDINGS = 8
 MAX_CLASSIFIED = 200_000
+
+
+def colourless(text: bytes) -> bytes:
+    """A colour code ends in a letter, which would join the word after it."""
+    return COLOUR.sub(b"", text)
 
 
 def wording(text: bytes) -> bytes:
@@ -62,7 +68,7 @@ class Survey:
         self._alike: Counter[bytes] = Counter()
         self._classified = 0
         for first, block in output.line_blocks():
-            wordings = wording(NONE_FAILED.sub(b"", block)).split(b"\n")
+            wordings = wording(NONE_FAILED.sub(b"", colourless(block))).split(b"\n")
             counts = Counter(wordings)
             self._add_shapes(first, wordings, counts)
             if failing := self._failing(counts):

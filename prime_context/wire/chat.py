@@ -1,5 +1,6 @@
 """OpenAI Chat Completions."""
 
+import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
@@ -54,7 +55,9 @@ def read_message(message: Json) -> Message:
 
 def _read_call(call: Json) -> ToolCall:
     tool = call.get("function") or call["custom"]
-    return ToolCall(call["id"], tool["name"], tool.get("arguments") or tool.get("input") or "")
+    arguments = tool.get("arguments") or tool.get("input") or ""
+    # Some local servers give an object.
+    return ToolCall(call["id"], tool["name"], arguments if isinstance(arguments, str) else json.dumps(arguments))
 
 
 def write_message(message: Message) -> Json:

@@ -33,7 +33,7 @@ def arguments_object(arguments: str) -> Json:
     """A call's arguments for a format that stores an object. Text that is not one is kept under `_raw`."""
     try:
         parsed: Any = json.loads(arguments)
-    except ValueError:
+    except (ValueError, RecursionError):
         parsed = None
     return parsed if isinstance(parsed, dict) else {"_raw": arguments}
 
