@@ -56,7 +56,7 @@ SETTINGS = [{}, {"enabled": False}, {"systemPolicy": False}, {"minTextBytes": 10
 @given(turns(), st.data())
 def test_what_was_sent_never_changes(turns, data):
     with small_host() as host:
-        sent, tools = host.view(), host.engine.tools
+        sent, tools, least = host.view(), host.engine.tools, 1
         for turn in turns:
             event = data.draw(st.sampled_from(["none", "upgrade", "compaction request", "compaction"]))
             if event == "upgrade":
@@ -64,11 +64,13 @@ def test_what_was_sent_never_changes(turns, data):
                 with mock.patch.multiple("prime_context.engine", POLICY="Newer.", TOOL=newer):
                     host.restart(**data.draw(st.sampled_from(SETTINGS)))
             elif event == "compaction request":
-                end = 2 * data.draw(st.integers(1, len(sent) // 2))
+                end = 2 * data.draw(st.integers(least, len(sent) // 2))
                 assert host.engine.view([*host.history[:end], User("Summarise.")])[:end] == sent[:end]
             elif event == "compaction":
                 host.compact(2)
                 sent = host.view()
+                # An anchor speaks of this whole request, so a history that leaves it midway does not show it.
+                least = len(sent) // 2
             host.add(**turn)
             view = host.view()
             assert view[: len(sent)] == sent
