@@ -92,9 +92,11 @@ class Observation:
 
     def next_edition(self) -> "Observation":
         """The same result, with no view yet."""
-        names = [field.name for field in fields(self)]
-        facts: Json = {name: getattr(self, name) for name in names[: names.index("edition")]}
+        facts: Json = {name: getattr(self, name) for name in FIELDS[: FIELDS.index("edition")]}
         return Observation(**facts, edition=self.edition + 1)
+
+
+FIELDS = [field.name for field in fields(Observation)]
 
 
 def folder_name(conversation_id: str) -> str:
@@ -129,7 +131,10 @@ class Archive:
 
     def refresh(self) -> None:
         """Take in what the journal has gained, from this process or another."""
-        size = self._journal.stat().st_size if self._journal.exists() else 0
+        try:
+            size = os.stat(self._journal).st_size
+        except (FileNotFoundError, NotADirectoryError):
+            size = 0
         if size < self._loaded:
             # The user has deleted the archive under a running conversation.
             self._loaded = 0
@@ -140,11 +145,14 @@ class Archive:
             for line in journal:
                 if not line.endswith(b"\n"):
                     break
-                if self._loaded:
-                    self._load_observation(line)
-                else:
-                    self._load_header(line)
-                self._loaded += len(line)
+                self._load(line)
+
+    def _load(self, line: bytes) -> None:
+        if self._loaded:
+            self._load_observation(line)
+        else:
+            self._load_header(line)
+        self._loaded += len(line)
 
     def _load_header(self, line: bytes) -> None:
         try:
@@ -162,7 +170,7 @@ class Archive:
                 self.notes[record["note"]].append(record["data"])
                 return
             record["sources"] = [Source(*source) for source in record.get("sources", ())]
-            known = ((f.name, record[f.name]) for f in fields(Observation) if f.name in record)
+            known = ((name, record[name]) for name in FIELDS if name in record)
             values: Json = {name: tuple(value) if isinstance(value, list) else value for name, value in known}
             observation = Observation(**values)
         except (ValueError, TypeError, KeyError):
@@ -208,8 +216,9 @@ class Archive:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the folder's lock, creating the archive if need be. The methods below need it."""
-        for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.folder.is_dir():
+            for folder in (self.folder.parent.parent, self.folder.parent, self.folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._lock:
             self.refresh()
             if not self._loaded:
@@ -246,14 +255,16 @@ class Archive:
                 file.write(encode(image.data))
 
     def record(self, observation: Observation) -> None:
-        self._append(asdict(observation))
+        self._append({name: getattr(observation, name) for name in FIELDS})
 
     def note(self, kind: str, data: Json) -> None:
         self._append({"note": kind, "data": data})
 
     def _append(self, record: Json) -> None:
+        line = encode(json.dumps(record, ensure_ascii=False) + "\n")
         with open(self._journal, "ab", opener=_private) as journal:
-            # Drops a last line that a crash or a full disk left unfinished.
-            journal.truncate(self._loaded)
-            journal.write(encode(json.dumps(record, ensure_ascii=False) + "\n"))
-        self.refresh()
+            if journal.tell() > self._loaded:
+                # A crash or a full disk left the last line unfinished.
+                journal.truncate(self._loaded)
+            journal.write(line)
+        self._load(line)

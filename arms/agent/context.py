@@ -56,8 +56,8 @@ class ContextEngine(Extension):
     async def replied(self, reply: Reply, purpose: str) -> None:
         if reply.usage:
             self._usage.append((purpose, reply.usage))
-        # The reply may be to the engine's own question, which it is still waiting for.
-        if not self._lock.locked():
+        # The reply may be to the engine's own question, which it is still waiting for. After calls, a request follows.
+        if not self._lock.locked() and not reply.message.calls:
             await self._call(lambda: None)
 
     async def moved(self) -> None:

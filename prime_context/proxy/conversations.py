@@ -11,6 +11,7 @@ from prime_context.engine import Engine
 from prime_context.proxy.conversation import Conversation
 from prime_context.proxy.index import Index, Point
 from prime_context.proxy.marks import Mark
+from prime_context.proxy.reading import Arrivals
 from prime_context.proxy.summaries import sealed_alias, summaries_in
 from prime_context.wire.records import Assistant, Message, System, ToolResult
 
@@ -32,6 +33,7 @@ class Conversations:
     def __init__(self, home: Path, wide_recall: bool) -> None:
         self.home, self._wide_recall = home, wide_recall
         self.index = Index(home / "proxy" / "index.sqlite")
+        self.arrivals = Arrivals(OPEN_AT_ONCE)
         self._opening = threading.Lock()
         self._open = lru_cache(OPEN_AT_ONCE)(self._load)
         for conversation in self.index.conversations():

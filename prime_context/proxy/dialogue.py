@@ -5,7 +5,7 @@ import sqlite3
 
 from prime_context.proxy.conversation import JOINED
 from prime_context.proxy.conversations import Conversations, Position
-from prime_context.proxy.marks import Mark, digest, mark_history, mark_reply
+from prime_context.proxy.marks import Mark, digest, mark_reply
 from prime_context.proxy.summaries import purpose_of, sealed_alias, summary_alias
 from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
@@ -25,9 +25,8 @@ class Dialogue:
         self.replies: list[Json] = []
         self.recoveries = 0
         self._conversations = conversations
-        self._placed = hider.api.locate(hider.body)
+        self._placed, self._marks = conversations.arrivals.read(hider)
         self._history = [place.record for place in self._placed]
-        self._marks = mark_history(self._history)
         self._signed = bool(hider.signatures(hider.items()))
         self._sealed = hider.sealed_summaries(hider.items())
         self._purpose = "compaction" if hider.asks_to_compact() else purpose_of(self._history)

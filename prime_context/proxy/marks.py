@@ -41,8 +41,9 @@ def mark_reply(before: str, reply: Assistant) -> Mark:
     return Mark(digest(before, "called", *calls), digest(*calls) if RANDOM_ID.search(reply.calls[0].id) else None)
 
 
-def mark_history(history: Sequence[Message]) -> list[Mark]:
-    marks, last = [], Mark("")
+def mark_history(history: Sequence[Message], earlier: Sequence[Mark]) -> list[Mark]:
+    """The marks of what came earlier, then one for each of these messages."""
+    marks, last = list(earlier), earlier[-1] if earlier else Mark("")
     for message in history:
         match message:
             case Assistant():

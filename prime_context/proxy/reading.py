@@ -1,10 +1,16 @@
 """Reads only what a request adds to the one before it. The engine then meets records that it knows."""
 
+import threading
 from typing import cast
 
+from prime_context.proxy.marks import Mark, mark_history
+from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
 from prime_context.wire.places import Placed
-from prime_context.wire.records import Assistant, Json
+from prime_context.wire.records import Assistant, Json, Message
+
+OPENING = 3
+"""Items that nearly always include a reply, and so tell one conversation from another."""
 
 
 def _item(place: Placed) -> int:
@@ -33,3 +39,28 @@ class Reader:
         ]
         self._api, self._items = api.PATH, items
         return [*api.locate({**body, key: []}), *self._placed]
+
+
+class Arrivals:
+    """Reads and marks the histories that clients send, before their conversation is known. Safe from any thread."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._lock = most, threading.Lock()
+        self._recent: dict[int, tuple[Reader, list[Message], list[Mark]]] = {}
+
+    def read(self, hider: Hider) -> tuple[list[Placed], list[Mark]]:
+        items = hider.items()
+        # Only a guess at which earlier request is worth comparing with.
+        key = hash(write_body(items[:OPENING]))
+        with self._lock:
+            reader, before, marks = self._recent.pop(key, (Reader(), [], []))
+        placed = reader.locate(hider, {**hider.body, hider.HISTORY: items})
+        history = [place.record for place in placed]
+        pairs = enumerate(zip(history, before, strict=False))
+        same = next((at for at, (new, old) in pairs if new is not old and new != old), min(len(history), len(before)))
+        marks = mark_history(history[same:], marks[:same])
+        with self._lock:
+            self._recent[key] = (reader, history, marks)
+            if len(self._recent) > self._most:
+                del self._recent[next(iter(self._recent))]
+        return placed, marks

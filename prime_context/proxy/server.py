@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import sqlite3
@@ -146,6 +147,8 @@ class Proxy:
 @contextlib.asynccontextmanager
 async def open_proxy(home: Path, wide_recall: bool = False) -> AsyncIterator[Proxy]:
     """A proxy that does not listen yet."""
+    # A request is thousands of short-lived objects, which the collector would otherwise walk several times.
+    gc.set_threshold(50_000)
     for folder in (home, home / "proxy"):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     secret = load_secret(home / "proxy")

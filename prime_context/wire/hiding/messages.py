@@ -48,8 +48,9 @@ class MessagesHider(Hider):
 
         turns = []
         for turn in items:
-            blocks = list(filter(stays, _blocks(turn)))
-            if len(blocks) == len(_blocks(turn)):
+            given = _blocks(turn) if turn["role"] == "assistant" else []
+            blocks = list(filter(stays, given))
+            if len(blocks) == len(given):
                 turns.append(turn)
             elif blocks:
                 turns.append({**turn, "content": blocks})
