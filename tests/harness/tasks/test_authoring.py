@@ -23,6 +23,7 @@ def as_windows_saves_it(folder):
         (folder / name).write_text((folder / name).read_text(), "utf-8-sig", newline="\r\n")
 
 
+@pytest.mark.slow
 async def test_a_new_task_passes_its_check_and_runs_from_anywhere_however_it_is_saved(sandbox, tmp_path):
     folder, on = tmp_path / "mes tâches" / "relevé d'heures", ("--sandbox", sandbox.backend.name)
     assert (await pcbench("task", "new", folder)).status == 0
@@ -36,6 +37,7 @@ async def test_a_new_task_passes_its_check_and_runs_from_anywhere_however_it_is_
     assert ran.out.count("] pass relevé d'heures") == 2
 
 
+@pytest.mark.slow
 async def test_the_repository_template_gets_git_pytest_and_numpy(sandbox, tmp_path):
     await pcbench("task", "new", tmp_path / "repo", "--template", "repo")
     checked = await pcbench("task", "check", tmp_path / "repo", "--sandbox", sandbox.backend.name)
