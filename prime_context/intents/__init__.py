@@ -52,4 +52,6 @@ def _steps(call: ToolCall) -> Iterable[Step]:
     paths = [arguments[key] for key in PATH_KEYS if isinstance(arguments.get(key), str)]
     if "patch" in words:
         paths += [path for value in arguments.values() if isinstance(value, str) for path in patched_files(value)]
-    return [Step(kind, tuple(paths), numbered=kind == "search")]
+    # A table's first column may count its rows.
+    listing = kind in ("read", "change") and not any(path.lower().endswith((".tsv", ".tab")) for path in paths)
+    return [Step(kind, tuple(paths), listing=listing)]

@@ -20,8 +20,8 @@ class Step:
 
     kind: Kind
     resources: tuple[str, ...] = ()
-    numbered: bool = False
-    """Whether it asks for line numbers."""
+    listing: bool = False
+    """Whether it is a host's file tool, which numbers lines unasked."""
     written: bool = False
     """Whether it gives a diff or prose, which is read like source."""
 
@@ -47,7 +47,8 @@ class Intent:
 
     @property
     def numbered(self) -> bool:
-        return any(step.numbered for step in self.steps)
+        """Whether numbers that begin its lines were asked for, or are data."""
+        return not any(step.listing for step in self.steps)
 
     def does(self, kind: Kind) -> bool:
         return any(step.kind == kind for step in self.steps)

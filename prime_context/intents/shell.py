@@ -120,8 +120,7 @@ def _command(words: Sequence[str], patched: Iterator[str], depth: int) -> Iterat
         files = tuple(patched)
     elif KINDS.get(name) not in ("read", "change"):
         files = tuple(word for word in files if re.search(r"/|\.\w", word) and not re.search(r"[\s*]", word))
-    asks = kind == "search" or name in ("nl", "awk") or (name == "cat" and bool(flags))
-    yield Step(kind, files, numbered=asks, written=name == "diff")
+    yield Step(kind, files, written=name == "diff")
 
 
 def _kind(name: str, flags: Sequence[str], operands: Sequence[str]) -> Kind:
@@ -149,4 +148,4 @@ def _git(words: Sequence[str]) -> Step:
     kind: Kind = next((kind for kind, verbs in GIT.items() if verb in verbs.split()), "other")
     diff = verb in ("diff", "show") or (verb == "log" and "-p" in words)
     files = tuple(word.rpartition(":")[2] for word in operands[1:] if re.search(r"\w\.[A-Za-z]\w*$", word))
-    return Step("read" if diff else kind, files, numbered=verb in ("grep", "blame"), written=diff)
+    return Step("read" if diff else kind, files, written=diff)

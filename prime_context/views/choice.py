@@ -34,7 +34,7 @@ class Choice:
     def make(self) -> Observation:
         candidate, observation = self.candidate, self.observation
         # With less room, smaller results are cut.
-        threshold = self.config.min_text_bytes * self.allowance // self.config.capsule_max_bytes
+        threshold = max(1, self.config.min_text_bytes * self.allowance // self.config.capsule_max_bytes)
         may_cut = observation.size >= threshold and not candidate.is_source
         if observation.failed and candidate.intent.read_only and not may_cut:
             return observation

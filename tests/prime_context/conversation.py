@@ -6,7 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 
 from prime_context import Engine
@@ -14,7 +14,14 @@ from prime_context.wire.records import Assistant, System, ToolCall, ToolResult, 
 
 SMALL = {"minTextBytes": 0, "capsuleMaxBytes": 512, "readMaxBytes": 2048, "auxiliaryMode": "off"}
 
-quick = settings(derandomize=True, deadline=None, max_examples=50, database=None, suppress_health_check=[*HealthCheck])
+quick = settings(
+    phases=[Phase.explicit, Phase.generate],
+    derandomize=True,
+    deadline=None,
+    max_examples=50,
+    database=None,
+    suppress_health_check=[*HealthCheck],
+)
 
 
 class Host:
@@ -28,7 +35,8 @@ class Host:
         self.engine = Engine("chat", home=self.home, config=self.config | changes)
 
     def add(self, text, command="make", *, call_id=None, tool="bash", is_error=False):
-        call = ToolCall(call_id or f"call_{len(self.history)}", tool, json.dumps({"command": command}))
+        arguments = {"path" if tool == "read" else "command": command}
+        call = ToolCall(call_id or f"call_{len(self.history)}", tool, json.dumps(arguments))
         self.history += [Assistant(calls=(call,)), ToolResult(call.id, text, is_error)]
 
     def view(self):
@@ -123,6 +131,7 @@ def turns(draw):
     turn = {
         "text": st.sampled_from(texts),
         "command": st.sampled_from(["make", "cat app.py", "cat -n app.py", f"cat > app.py <<'E'\n{texts[1]}\nE"]),
+        "tool": st.sampled_from(["bash", "read"]),
         "call_id": st.sampled_from([None, "call_0"]),
         "is_error": st.booleans(),
     }

@@ -79,6 +79,12 @@ def test_a_hosts_line_numbers_are_thinned_and_the_models_own_are_kept(host):
     assert shown(host.run(listing(CODE), "nl -ba app.py")) == list(map(unpadded, lines_of(listing(CODE))))
 
 
+def test_a_column_that_counts_rows_is_data(host):
+    table, later = (listing(log(40), first, "{}\t") for first in (1, 101))
+    assert host.run(table, "sqlite3 -tabs shop.db 'select * from orders'") == table
+    assert call(host, "read", later, path="orders.tsv").text == later
+
+
 def test_a_search_names_each_file_once(host):
     found = "".join(f"src/ledger/{name}.py:{n}:total = {n}\n" for name in ("books", "rates") for n in range(3, 40, 4))
     view = host.run(found, "grep -rn total src")

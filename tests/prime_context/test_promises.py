@@ -116,9 +116,9 @@ def test_unchanged_refers_only_to_text_in_the_same_request(turns, data):
             before = ""
             for raw, shown in zip(host.history[2:], host.view()[2:], strict=True):
                 if type(raw) is not ToolResult:
-                    before += json.loads(raw.calls[0].arguments)["command"]
-                elif shown.text != raw.text:
-                    pairs = zip(rows(shown.text), lines_of(raw.text), strict=True)
+                    before += "".join(json.loads(raw.calls[0].arguments).values())
+                elif (view := shown.text.partition("\n\n<prime_context_anchor>")[0]) != raw.text:
+                    pairs = zip(rows(view), lines_of(raw.text), strict=True)
                     pointed = {body(line) for (how, _), line in pairs if how in ("unchanged", "repeated")}
                     assert [line for line in pointed if line not in before] == []
                 before += shown.text
