@@ -13,6 +13,17 @@ SandboxOption = Annotated[
 ]
 MODEL, MONEY = "Model", "Caps"
 EFFORT = "Reasoning effort, from none to max, or `default` to leave it to the provider."
+BaseUrlOption = Annotated[
+    str | None, Option(metavar="URL", help="In place of the provider's own address.", rich_help_panel=MODEL)
+]
+ApiOption = Annotated[
+    Literal["chat", "responses", "messages"] | None,
+    Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
+]
+EffortOption = Annotated[Effort, Option(metavar="LEVEL", help=EFFORT, rich_help_panel=MODEL)]
+PriceOption = Annotated[
+    str | None, Option(metavar="IN,READ,WRITE,OUT", help="Dollars for a million tokens.", rich_help_panel=MODEL)
+]
 
 
 @dataclass(frozen=True)
@@ -40,17 +51,10 @@ class RunOptions:
     model: Annotated[
         str, Option(help="scripted, manual or PROVIDER/MODEL. Only the last spends money.", rich_help_panel=MODEL)
     ] = "scripted"
-    base_url: Annotated[
-        str | None, Option(metavar="URL", help="In place of the provider's own address.", rich_help_panel=MODEL)
-    ] = None
-    api: Annotated[
-        Literal["chat", "responses", "messages"] | None,
-        Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
-    ] = None
-    effort: Annotated[Effort, Option(metavar="LEVEL", help=EFFORT, rich_help_panel=MODEL)] = "medium"
-    price: Annotated[
-        str | None, Option(metavar="IN,READ,WRITE,OUT", help="Dollars for a million tokens.", rich_help_panel=MODEL)
-    ] = None
+    base_url: BaseUrlOption = None
+    api: ApiOption = None
+    effort: EffortOption = "medium"
+    price: PriceOption = None
     budget_usd: Annotated[float | None, Option(help="For the run; 100 if live.", rich_help_panel=MONEY)] = None
     attempt_usd: Annotated[float | None, Option(help="For each attempt; 5 if live.", rich_help_panel=MONEY)] = None
     attempt_tokens: Annotated[

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 
+from prime_context.prefix import common_length
 from prime_context.wire import chat
 from prime_context.wire.apis import with_view
 from prime_context.wire.records import Json, Message
@@ -16,8 +17,7 @@ class ChatReader:
         self._records: list[Message] = []
 
     def read(self, messages: Sequence[Json]) -> list[Message]:
-        differing = (at for at, (a, b) in enumerate(zip(messages, self._messages, strict=False)) if a != b)
-        same = next(differing, min(len(messages), len(self._messages)))
+        same = common_length(self._messages, messages)
         records = self._records[:same] + [chat.read_message(message) for message in messages[same:]]
         # Copies, since a caller may change its messages in place.
         self._messages[same:], self._records = copy.deepcopy(list(messages[same:])), records

@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass, field
 from harness.gateway.tokens import MESSAGE_OVERHEAD, encoding
 from harness.replay.evidence import evidence, readable
 from harness.replay.policies import BASELINE, Policies, Policy
+from prime_context.prefix import common_length
 from prime_context.wire.logs.calls import Call
 from prime_context.wire.records import Assistant, Message, ToolCall, ToolResult
 
@@ -61,12 +62,6 @@ def _size(message: Message) -> int:
     return MESSAGE_OVERHEAD + _tokens(message.text) + sum(_tokens(call.name + call.arguments) for call in calls)
 
 
-def _shared(old: Sequence[Message], new: Sequence[Message]) -> int:
-    """How many messages two requests begin with in common."""
-    differences = (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a is not b and a != b)
-    return next(differences, min(len(old), len(new)))
-
-
 class _Logged:
     """The request as the host sent it. Only what differs from the last one is worked out."""
 
@@ -81,7 +76,7 @@ class _Logged:
         self._calls: dict[str, ToolCall] = {}
 
     def advance(self, request: list[Message]) -> None:
-        self.kept = _shared(self.messages, request)
+        self.kept = common_length(self.messages, request)
         self.messages = request
         self.texts[self.kept :] = map(readable, request[self.kept :])
         self.outputs[self.kept :] = map(self._output, request[self.kept :])
@@ -122,7 +117,7 @@ class _Account:
     def send(self, call: Call, needs: dict[str, int], billed: bool) -> None:
         logged = self._logged
         view = self._policy.view(logged.messages, call.window)
-        shared, added = _shared(self._view, view), len(view) - len(logged.messages)
+        shared, added = common_length(self._view, view), len(view) - len(logged.messages)
         broke, warm = shared < len(self._view), bool(self._view)
         self.evict(shared)
         self._view = view

@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from arms.protocols import Effort
-from harness.options import EFFORT, SandboxOption
+from harness.options import MODEL, ApiOption, BaseUrlOption, EffortOption, PriceOption, SandboxOption
 
-MODEL, HISTORY = "Model", "Transcripts"
+HISTORY = "Transcripts"
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,13 @@ class AgentOptions:
     model: Annotated[
         str | None, Option(metavar="PROVIDER/MODEL", help="Such as openai/gpt-5.6-sol.", rich_help_panel=MODEL)
     ] = None
-    base_url: Annotated[
-        str | None, Option(metavar="URL", help="In place of the provider's own address.", rich_help_panel=MODEL)
-    ] = None
-    api: Annotated[
-        Literal["chat", "responses", "messages"] | None,
-        Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
-    ] = None
-    effort: Annotated[Effort, Option(metavar="LEVEL", help=EFFORT, rich_help_panel=MODEL)] = "medium"
+    base_url: BaseUrlOption = None
+    api: ApiOption = None
+    effort: EffortOption = "medium"
     window: Annotated[
         int | None, Option(min=1000, help="Tokens of context, if not the listed number.", rich_help_panel=MODEL)
     ] = None
-    price: Annotated[
-        str | None, Option(metavar="IN,READ,WRITE,OUT", help="Dollars for a million tokens.", rich_help_panel=MODEL)
-    ] = None
+    price: PriceOption = None
     budget_usd: Annotated[
         float | None, Option(help="The cap on this command; 5 by default.", rich_help_panel=MODEL)
     ] = None

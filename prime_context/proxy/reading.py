@@ -3,6 +3,7 @@
 import threading
 from typing import cast
 
+from prime_context.prefix import common_length
 from prime_context.proxy.marks import Mark, mark_history
 from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
@@ -27,8 +28,7 @@ class Reader:
         """What `hider.api.locate(body)` returns, for a history that is a list."""
         api, key, items = hider.api, hider.HISTORY, body[hider.HISTORY]
         before = self._items if self._api == api.PATH else []
-        pairs = enumerate(zip(items, before, strict=False))
-        same = next((at for at, (new, old) in pairs if new != old), min(len(items), len(before)))
+        same = common_length(before, items)
         # A reply may span several items, so reading starts again at one that is no part of a reply.
         starts = (_item(place) for place in reversed(self._placed) if not isinstance(place.record, Assistant))
         start = next((at for at in starts if at < same), 0)
@@ -56,8 +56,7 @@ class Arrivals:
             reader, before, marks = self._recent.pop(key, (Reader(), [], []))
         placed = reader.locate(hider, {**hider.body, hider.HISTORY: items})
         history = [place.record for place in placed]
-        pairs = enumerate(zip(history, before, strict=False))
-        same = next((at for at, (new, old) in pairs if new is not old and new != old), min(len(history), len(before)))
+        same = common_length(before, history)
         marks = mark_history(history[same:], marks[:same])
         with self._lock:
             self._recent[key] = (reader, history, marks)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prime_context.archive import ARGUMENTS, Observation, Source
 from prime_context.exchanges import Exchange
+from prime_context.prefix import common_length
 from prime_context.views.sight import Sight
 from prime_context.wire.records import ToolResult
 
@@ -26,8 +27,7 @@ class Shown:
 
     def keep_common(self, exchanges: Sequence[Exchange]) -> None:
         """Forget all but what a new request begins with."""
-        pairs = enumerate(zip(self.exchanges, exchanges, strict=False))
-        common = next((at for at, (old, new) in pairs if old != new), len(exchanges))
+        common = common_length(self.exchanges, exchanges)
         del self.exchanges[common:], self.observations[common:], self.results[common:]
         if len(self) < self._calls:
             self._sight, self._indexed, self._calls = Sight(), 0, 0
