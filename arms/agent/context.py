@@ -1,16 +1,15 @@
 """prime_context as an extension of the built-in agent."""
 
 import asyncio
-import threading
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
 from arms.agent.extension import AgentTool, Command, CommandError, Extension, Output, Purpose, ToolError
 from arms.agent.session import Session
 from prime_context import BadInput, Config, Engine, RecoveryError
-from prime_context.wire.records import Json, Message, Reply, ToolCall, Usage
+from prime_context.wire.records import Json, Message, Reply, ToolCall
 
 T = TypeVar("T")
 
@@ -30,9 +29,8 @@ class ContextEngine(Extension):
         parent: str | None = None,
     ) -> None:
         self._engine = Engine(conversation_id, home, config, cwd=cwd, parent=parent, ask=self._ask)
-        # A cancelled run leaves its thread at work, so the lock is the thread's.
-        self._lock = threading.Lock()
-        self._usage: deque[tuple[str, Usage]] = deque()
+        # One thread keeps the engine's calls in order, even one that a cancelled run left at work.
+        self._worker = ThreadPoolExecutor(1)
 
     def attach(self, session: Session) -> None:
         super().attach(session)
@@ -54,11 +52,9 @@ class ContextEngine(Extension):
         return await self._call(lambda: self._engine.view(messages, purpose=purpose, window=window, branch=branch))
 
     async def replied(self, reply: Reply, purpose: str) -> None:
+        # Not waited for: the reply may be to the engine's own question, and its thread waiting for the answer.
         if reply.usage:
-            self._usage.append((purpose, reply.usage))
-        # The reply may be to the engine's own question, which it is still waiting for. After calls, a request follows.
-        if not self._lock.locked() and not reply.message.calls:
-            await self._call(lambda: None)
+            self._worker.submit(self._engine.add_usage, purpose, reply.usage)
 
     async def moved(self) -> None:
         history, branch = self.session.transcript.history, self.session.transcript.branch
@@ -66,16 +62,11 @@ class ContextEngine(Extension):
 
     async def close(self) -> None:
         await self._call(self._engine.close)
+        # The usage of what the engine waited for is queued behind it.
+        await self._call(lambda: None)
 
     async def _call(self, work: Callable[[], T]) -> T:
-        def alone() -> T:
-            with self._lock:
-                result = work()
-                while self._usage:
-                    self._engine.add_usage(*self._usage.popleft())
-                return result
-
-        return await asyncio.to_thread(alone)
+        return await self._loop.run_in_executor(self._worker, work)
 
     def _ask(self, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None) -> str:
         asking = asyncio.wait_for(self.session.ask(purpose, system, prompt, max_tokens, model), ASK_SECONDS)

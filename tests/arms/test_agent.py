@@ -1,8 +1,10 @@
 """The built-in agent, with a real container, SDK and provider."""
 
+import asyncio
 import contextlib
 import json
 import re
+import threading
 from dataclasses import replace
 
 import pytest
@@ -16,8 +18,9 @@ from arms.agent.mask import Mask
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
 from harness.sandbox.spec import Spec
-from prime_context import Config
+from prime_context import Config, Engine
 from prime_context.wire.records import User
+from tests.prime_context.advised import lesson
 from tests.provider import Refuse, Say, provider, run
 
 DONE = Say("Done.")
@@ -89,6 +92,33 @@ async def test_the_engine_recovers_what_the_tool_cut(converse, tmp_path):
     assert 'lines="100000"' in capsule
     assert page.split()[-2:] == ["50000", "50001"]
     assert "needs an id" in refusal
+
+
+async def test_a_lesson_that_arrives_as_the_agent_closes_is_kept_and_counted(converse, tmp_path):
+    closing, answered, loop = asyncio.Event(), threading.Event(), asyncio.get_running_loop()
+
+    class BusyMachine(Extension):
+        """No shared thread is free from the start of closing until just after the answer."""
+
+        async def close(self):
+            for _ in range(32):
+                loop.run_in_executor(None, answered.wait, 30)
+            closing.set()
+
+        async def replied(self, reply, purpose):
+            if purpose == "learn":
+                loop.call_soon(answered.set)
+
+    steps = [run("ls made"), run("touch made"), run("ls made"), DONE]
+
+    def model(body):
+        return steps.pop(0) if body.get("tools") else Say(lesson(), wait_for=closing)
+
+    engine = ContextEngine("c", tmp_path / "home", Config(libraryPath=str(tmp_path / "library")))
+    async with converse(model, BusyMachine(), engine, api="responses") as (agent, _):
+        await agent.prompt("Make it, and remember this.")
+    assert (tmp_path / "library/skills/cut-release/SKILL.md").is_file()
+    assert "calls 5 (" in Engine("c", tmp_path / "home", Config()).command("status")
 
 
 @pytest.mark.parametrize(
