@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-from typing import Any
 
 from harness.errors import BadInput, Fault
 from harness.sandbox.files import NOBODY, writer_of
@@ -23,25 +22,21 @@ class Bubblewrap:
         raise BadInput(f"the image {name} needs Docker, but the sandbox is bubblewrap")
 
     async def launch(self, spec: Spec) -> Link:
-        # The kernel exempts root from the limit on processes, whatever id it has inside.
-        user, group = writer_of(spec.workspace) if spec.workspace else (NOBODY, NOBODY)
-        identity: dict[str, Any] = {"user": user, "group": group, "extra_groups": []} if os.geteuid() == 0 else {}
-        pipe = asyncio.subprocess.PIPE
+        words, pipe = [*_leave_root(spec), *_command(spec)], asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
-                *_command(spec), stdin=pipe, stdout=pipe, stderr=pipe, env={}, start_new_session=True, **identity
+                *words, stdin=pipe, stdout=pipe, stderr=pipe, env={}, start_new_session=True
             )
         except OSError as error:
-            advice = f"; delete {spec.root.location} to build it again, or set PCBENCH_CACHE to a folder open to all"
-            out_of_reach = isinstance(error, FileNotFoundError | PermissionError)
-            raise Fault(f"cannot start bubblewrap: {error}{advice * out_of_reach}") from error
+            raise Fault(f"cannot start bubblewrap: {_advised(str(error), spec.root)}") from error
         assert process.stdin and process.stdout
         stdin = process.stdin
 
         async def destroy() -> str:
             stdin.close()
             try:
-                return (await asyncio.wait_for(process.communicate(), 10))[1].decode(errors="replace")
+                _, said = await asyncio.wait_for(process.communicate(), 10)
+                return _advised(said.decode(errors="replace"), spec.root)
             except TimeoutError:
                 with contextlib.suppress(ProcessLookupError):
                     process.kill()
@@ -49,6 +44,20 @@ class Bubblewrap:
                 return "bubblewrap had to be killed"
 
         return Link(process.stdout, stdin, destroy, {"RLIMIT_NPROC": spec.limits.processes})
+
+
+def _leave_root(spec: Spec) -> list[str]:
+    """The kernel exempts root from the limit on processes, whatever id it has inside.
+
+    Python could change the user itself, but only after a full fork, which holds up every attempt for some 25 ms."""
+    user, group = writer_of(spec.workspace) if spec.workspace else (NOBODY, NOBODY)
+    return ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups"] if os.geteuid() == 0 else []
+
+
+def _advised(complaint: str, root: Root) -> str:
+    if root.location not in complaint:
+        return complaint
+    return f"{complaint.strip()}; delete that runtime to build it again, or set PCBENCH_CACHE to a folder open to all"
 
 
 def _command(spec: Spec) -> list[str]:
