@@ -5,7 +5,7 @@ import contextlib
 import json
 import time
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -74,9 +74,14 @@ class Call:
         if account.model.kind != "live":
             self._headers[PURPOSE_HEADER] = self._purpose
 
-    async def forward(self) -> Answer:
-        """The last try's answer."""
+    async def forward(self, hung_up: Callable[[], bool]) -> Answer:
+        """The last try's answer. Once the caller has hung up, a try under way is finished and no other is begun."""
         account = self._account
+
+        async def try_if_wanted() -> Answer:
+            if account.closed or hung_up():
+                return Answer.failure("nobody waits for the reply any more", taken=False)
+            return await self._try()
 
         def count_wait(state: tenacity.RetryCallState) -> None:
             account.waited += state.upcoming_sleep
@@ -84,16 +89,14 @@ class Call:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda answer: answer.problem == "transient"),
             wait=lambda state: 0 if account.refusal() else _advised_wait(_answer(state).headers) or BACKOFF(state),
-            stop=lambda state: state.attempt_number >= TRIES or account.closed,
+            stop=lambda state: state.attempt_number >= TRIES or account.closed or hung_up(),
             before_sleep=count_wait,
             retry_error_callback=_answer,
         )
-        return await retrying(self._try)
+        return await retrying(try_if_wanted)
 
     async def _try(self) -> Answer:
         account, started = self._account, time.monotonic()
-        if account.closed:
-            return Answer.failure("the attempt has ended", taken=False)
         number = await account.sent(self._purpose, len(self._body))
         # Other attempts may have spent the budget during a wait, or on other machines.
         if stop := account.refusal():

@@ -68,16 +68,22 @@ class Gateway:
             messages = APIS[api].read_request(body).messages
         except MALFORMED as error:
             return refuse(400, "invalid_request_error", f"the gateway cannot forward this request: {error}")
+
+        def hung_up() -> bool:
+            return request.transport is None
+
         try:
             account.sightings.note(messages, len(account.calls) + 1)
-            task = asyncio.create_task(Call(self._session, account, api, body, request.headers).forward())
+            task = asyncio.create_task(Call(self._session, account, api, body, request.headers).forward(hung_up))
             account.in_flight.add(task)
             task.add_done_callback(account.in_flight.discard)
             answer = await asyncio.shield(task)
         except Exception as error:  # a full disk, or a bug of ours: never the arm's failure
             account.stop = Stop("error", f"the gateway failed: {error!r}")
             return refuse(500, "api_error", account.stop.reason)
-        account.stop = account.stop or _stop_for(answer, account)
+        # A call that was given up has not had all its tries, so the provider has not failed.
+        if not (answer.problem == "transient" and hung_up()):
+            account.stop = account.stop or _stop_for(answer, account)
         kind = answer.headers.get("content-type", "application/json")
         return web.Response(
             status=answer.status, body=answer.body, headers={"content-type": kind, "x-should-retry": "false"}

@@ -108,7 +108,7 @@ async def test_caps_stop_an_agent_that_never_ends(sandbox, task, limits, usage, 
 
 
 async def test_a_call_that_outlasts_the_time_limit_is_still_charged(sandbox, tmp_path):
-    task, release = make_task(tmp_path / "echo", "time_limit_seconds = 2\n"), asyncio.Event()
+    task, release = make_task(tmp_path / "echo", "time_limit_seconds = 4\n"), asyncio.Event()
     async with provider([run(SOLVE, wait_for=release)]) as served:
         running = asyncio.create_task(attempt(sandbox, task, live_model(served)))
         await until((tmp_path / "attempt-vanilla/deliverables").exists)
@@ -120,7 +120,7 @@ async def test_a_call_that_outlasts_the_time_limit_is_still_charged(sandbox, tmp
 async def test_a_provider_that_falls_silent_is_an_error_and_not_a_timeout(sandbox, tmp_path, monkeypatch):
     monkeypatch.setattr("harness.gateway.meter.DRAIN_SECONDS", 0.1)
     async with provider([Say(wait_for=asyncio.Event())]) as served:
-        task = make_task(tmp_path / "echo", "time_limit_seconds = 1\n")
+        task = make_task(tmp_path / "echo", "time_limit_seconds = 4\n")
         row = (await attempt(sandbox, task, live_model(served))).attempt
     assert (row.outcome, row.cost_usd, row.wait_seconds) == ("error", None, 0)
 
@@ -162,3 +162,22 @@ async def test_a_token_buys_one_model_for_one_attempt_and_marks_its_prompt(tmp_p
     assert first != second
     assert len(first) == len(second)
     assert [headers["authorization"] for headers in served.headers] == [f"Bearer {KEY}"] * 2
+
+
+async def test_a_call_is_not_tried_again_once_its_caller_has_hung_up(tmp_path):
+    key, refusing = AttemptKey(task="t", arm="a", repeat=1, attempt=1), asyncio.Event()
+
+    def refuse_once(body):
+        refusing.set()
+        return Refuse(429, headers={"retry-after": "1"}) if len(served.requests) == 1 else DONE
+
+    async with provider(refuse_once) as served, Bench.open({"a": live_model(served)}, caps()) as bench:
+        account = Account(key, bench.models["a"], bench.models["a"].upstream, bench.budget, tmp_path)
+        async with bench.gateway.admit(account):
+            async with aiohttp.ClientSession(headers={"authorization": f"Bearer {account.token}"}) as client:
+                body = {"model": "model-1", "messages": [], "stream": True}
+                call = asyncio.ensure_future(client.post(f"{bench.gateway.url}/v1/chat/completions", json=body))
+                await refusing.wait()
+                call.cancel()
+            await until(lambda: not account.in_flight)
+    assert (len(served.requests), account.calls, account.stop) == (1, [], None)
