@@ -1,11 +1,13 @@
 """prime_context as an extension of the built-in agent."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from arms.agent.client import ModelError
 from arms.agent.extension import AgentTool, Command, CommandError, Extension, Output, Purpose, ToolError
 from arms.agent.session import Session
 from prime_context import BadInput, Config, Engine, RecoveryError
@@ -31,6 +33,7 @@ class ContextEngine(Extension):
         self._engine = Engine(conversation_id, home, config, cwd=cwd, parent=parent, ask=self._ask)
         # One thread keeps the engine's calls in order, even one that a cancelled run left at work.
         self._worker = ThreadPoolExecutor(1)
+        self._thread = threading.local()
 
     def attach(self, session: Session) -> None:
         super().attach(session)
@@ -66,11 +69,27 @@ class ContextEngine(Extension):
         await self._call(lambda: None)
 
     async def _call(self, work: Callable[[], T]) -> T:
-        return await self._loop.run_in_executor(self._worker, work)
+        abandoned = Future[None]()
+
+        def watched() -> T:
+            self._thread.abandoned = abandoned
+            return work()
+
+        try:
+            return await self._loop.run_in_executor(self._worker, watched)
+        finally:
+            abandoned.set_result(None)
 
     def _ask(self, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None) -> str:
-        asking = asyncio.wait_for(self.session.ask(purpose, system, prompt, max_tokens, model), ASK_SECONDS)
-        return asyncio.run_coroutine_threadsafe(asking, self._loop).result()
+        """A question ends with the work that asked it. Automatic learning has a thread of its own, and goes on."""
+        abandoned: Future[Any] = getattr(self._thread, "abandoned", Future())
+        if not abandoned.done():
+            question = self.session.ask(purpose, system, prompt, max_tokens, model)
+            answer = asyncio.run_coroutine_threadsafe(question, self._loop)
+            wait([answer, abandoned], ASK_SECONDS, FIRST_COMPLETED)
+            if not answer.cancel():
+                return answer.result()
+        raise ModelError("it was interrupted" if abandoned.done() else f"no answer in {ASK_SECONDS} s")
 
     async def _recover(self, arguments: Json) -> Output:
         try:

@@ -126,7 +126,10 @@ class Bridge:
         if hasattr(self, "_keeper"):
             await self._keeper.close(hurry)
         if hasattr(self, "_engine"):
-            await asyncio.wait_for(self._work(self._engine.close), HURRY_SECONDS if hurry else None)
+            async with asyncio.timeout(HURRY_SECONDS if hurry else None):
+                await self._work(self._engine.close)
+                # The usage of what the engine waited for is queued behind it.
+                await self._work(lambda: None)
 
     async def on_view(self, messages: list[Json | None], **facts: Any) -> list[tuple[int, Any]]:
         """The place and the new content of each message that changes."""

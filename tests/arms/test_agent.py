@@ -11,7 +11,7 @@ import pytest
 
 from arms.agent.bash import MOST_CHARACTERS, MOST_LINES, Bash, head_and_tail
 from arms.agent.client import Client
-from arms.agent.context import ContextEngine
+from arms.agent.context import ASK_SECONDS, ContextEngine
 from arms.agent.extension import Block, Extension, Wake
 from arms.agent.loop import Agent
 from arms.agent.mask import Mask
@@ -22,6 +22,7 @@ from prime_context import Config, Engine
 from prime_context.wire.records import User
 from tests.prime_context.advised import lesson
 from tests.provider import Refuse, Say, provider, run
+from tests.support import until
 
 DONE = Say("Done.")
 
@@ -119,6 +120,20 @@ async def test_a_lesson_that_arrives_as_the_agent_closes_is_kept_and_counted(con
         await agent.prompt("Make it, and remember this.")
     assert (tmp_path / "library/skills/cut-release/SKILL.md").is_file()
     assert "calls 5 (" in Engine("c", tmp_path / "home", Config()).command("status")
+
+
+async def test_an_interruption_ends_the_engines_own_question(converse, tmp_path):
+    answering = asyncio.Event()
+    engine = ContextEngine("c", tmp_path / "home", Config(libraryPath=str(tmp_path / "library")))
+    async with converse([Say(lesson(), wait_for=answering), DONE], engine) as (agent, requests):
+        learning = asyncio.create_task(agent.prompt("/pc learn --topic releases"))
+        await until(lambda: requests)
+        learning.cancel()
+        await asyncio.wait([learning])
+        async with asyncio.timeout(ASK_SECONDS / 2):
+            await agent.prompt("Go.")
+        answering.set()
+    assert agent.final.text == "Done." and not list(tmp_path.rglob("SKILL.md"))
 
 
 @pytest.mark.parametrize(
