@@ -114,7 +114,14 @@ class Proxy:
         if kind is None:
             return await relay(request, await send(raw))
         self.tally.requests += 1
-        dialogue, body = await asyncio.to_thread(self._open, kind, raw, coding)
+        opening = asyncio.get_running_loop().run_in_executor(None, self._open, kind, raw, coding)
+        try:
+            dialogue, body = await asyncio.shield(opening)
+        except asyncio.CancelledError:
+            # The thread goes on, and would keep its claim on the conversation from the client's next try.
+            if dialogue := (await opening)[0]:
+                dialogue.close()
+            raise
         try:
             if dialogue is None or body is None:
                 answer = await send(raw)

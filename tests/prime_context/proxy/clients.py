@@ -50,8 +50,10 @@ async def proxied(home, url, *agents, recall=False):
 async def start(*words, **environment):
     """The `prime-context` command."""
     pipe = asyncio.subprocess.PIPE
+    # A test run in the background of a script would hand SIGINT down as ignored.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     return await asyncio.create_subprocess_exec(
-        *(sys.executable, "-c", "from prime_context.cli import main; main()", *words),
+        *(sys.executable, "-c", f"{heed}; from prime_context.cli import main; main()", *words),
         stdin=pipe,
         stdout=pipe,
         stderr=pipe,

@@ -1,9 +1,11 @@
 """Which conversation a request belongs to, and what becomes of one that the user changes or leaves."""
 
 import asyncio
+import contextlib
 import copy
 import json
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,27 @@ async def test_conversations_that_begin_alike_each_read_their_own_archive(home, 
         answers = await asyncio.gather(*(agent.ask("Go.") for agent in agents))
     assert all(hidden_line(f"secret-{n}") in answer for n, answer in enumerate(answers))
     assert (len(conversations(home)), model.refused) == (12, [])
+
+
+async def test_a_client_that_hangs_up_at_once_finds_its_conversation_again(home):
+    def claimed():
+        with contextlib.closing(sqlite3.connect(home / "proxy/index.sqlite")) as index:
+            return index.execute("SELECT 1 FROM points WHERE state = 'continued'").fetchall()
+
+    agent = Chat()
+    async with provider([Say("Hello."), Say("Done.")]) as model, proxied(home, model.url, agent) as proxy:
+        await agent.ask("Hi.")
+        [conversation] = conversations(home)
+        with proxy.conversations.open(conversation.id).lock:
+            asking = asyncio.create_task(agent.ask("Go."))
+            await until(claimed)
+            asking.cancel()
+            # In steps, so that the proxy sees the hang-up even if this process stalls.
+            for _ in range(20):
+                await asyncio.sleep(0.01)
+        await until(lambda: not claimed())
+        assert await agent.go_on() == "Done."
+    assert len(conversations(home)) == 1
 
 
 @pytest.mark.parametrize("recall", [False, True])
