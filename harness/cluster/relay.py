@@ -24,7 +24,8 @@ class _Session:
         with contextlib.suppress(TimeoutError):
             while not self.stdout.at_eof():
                 self.wanted.clear()
-                await asyncio.wait_for(self.wanted.wait(), self.patience)
+                async with asyncio.timeout(self.patience):
+                    await self.wanted.wait()
         del _sessions[name]
         self.stdin.close()
         await process.communicate()
@@ -62,7 +63,8 @@ async def pcbench_receive(name: str) -> bytes | None:
         return None
     session.wanted.set()
     try:
-        return await asyncio.wait_for(session.stdout.read(MOST_BYTES), session.patience / 4) or None
+        async with asyncio.timeout(session.patience / 4):
+            return await session.stdout.read(MOST_BYTES) or None
     except TimeoutError:
         return b""
     finally:

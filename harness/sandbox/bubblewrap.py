@@ -35,7 +35,8 @@ class Bubblewrap:
         async def destroy() -> str:
             stdin.close()
             try:
-                _, said = await asyncio.wait_for(process.communicate(), 10)
+                async with asyncio.timeout(10):
+                    _, said = await process.communicate()
                 return _advised(said.decode(errors="replace"), spec.root)
             except TimeoutError:
                 with contextlib.suppress(ProcessLookupError):

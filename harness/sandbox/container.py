@@ -198,7 +198,8 @@ async def start(backend: Backend, spec: Spec) -> AsyncIterator[Container]:
     try:
         link.writer.write(b"%d\n%s%s\n" % (len(source), source, json.dumps(settings).encode()))
         with contextlib.suppress(Fault, TimeoutError):
-            started = bool(await asyncio.wait_for(greeting.next(), START_SECONDS))
+            async with asyncio.timeout(START_SECONDS):
+                started = bool(await greeting.next())
         if started:
             yield container
     finally:

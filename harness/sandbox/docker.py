@@ -9,6 +9,7 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,11 +27,14 @@ T = TypeVar("T")
 LABEL = "pcbench"
 OWNER = "pcbench.owner"
 REPOSITORY = "pcbench-runtime"
+CONNECTIONS = 32
+# In the loop's shared threads, a slow daemon would hold up other attempts' replies, on their clocks.
+_THREADS = ThreadPoolExecutor(CONNECTIONS, "docker")
 
 
 async def _ask(call: Callable[[], T]) -> T:
     try:
-        return await asyncio.to_thread(call)
+        return await asyncio.get_running_loop().run_in_executor(_THREADS, call)
     except (DockerException, OSError) as error:
         raise Fault(f"Docker: {getattr(error, 'explanation', None) or error}") from error
 
@@ -46,7 +50,7 @@ class Docker:
     @classmethod
     async def connect(cls, platforms: dict[str, str]) -> "Docker":
         """`platforms` maps a machine's architecture to its conda platform; the daemon's may not be the host's."""
-        client = await _ask(lambda: docker.from_env(timeout=120, max_pool_size=32))
+        client = await _ask(lambda: docker.from_env(timeout=120, max_pool_size=CONNECTIONS))
         architecture = (await _ask(client.info))["Architecture"]
         if architecture not in platforms:
             raise Fault(f"Docker runs on {architecture}, for which there is no runtime")

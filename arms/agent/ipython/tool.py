@@ -99,7 +99,8 @@ class IPython(Extension):
         ready = False
         try:
             with contextlib.suppress(TimeoutError):
-                ready = not await asyncio.wait_for(kernel.ended.get(), START_SECONDS)
+                async with asyncio.timeout(START_SECONDS):
+                    ready = not await kernel.ended.get()
         finally:
             if not ready:
                 await kernel.close()
@@ -123,7 +124,8 @@ class IPython(Extension):
                 if not stopped:
                     await kernel.send("interrupt", group=group)
                     with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(kernel.ended.get(), GRACE_SECONDS)
+                        async with asyncio.timeout(GRACE_SECONDS):
+                            await kernel.ended.get()
                         stopped = True
         finally:
             if not stopped:
