@@ -9,7 +9,7 @@ import rattler
 
 async def install(prefix: str) -> None:
     system = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], ["actionlint"], virtual_packages=system)
+    records = await rattler.solve(["conda-forge"], ["actionlint==1.7.12"], virtual_packages=system)
     await rattler.install(records, prefix, show_progress=False)
 
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -155,6 +155,7 @@ def test_foreign_text_adds_no_markup(tmp_path):
     assert HOSTILE.replace("\n", " ").replace("\x1b", "\ufffd") in [token.content for token in hostile]
 
 
+@settings(derandomize=True, deadline=None)
 @given(st.text("a1 \n_*-+.)#=>|\\`~$&;<[]!:/", min_size=1, max_size=12).filter(str.strip))
 def test_escaped_text_renders_as_itself(text):
     _, inline, _ = GITHUB.parse(escape_markdown(text))

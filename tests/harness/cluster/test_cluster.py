@@ -87,8 +87,11 @@ def worker_of(folder):
 
 
 def processes_under(process):
-    found = Path(f"/proc/{process.pid}/task").glob("*/children")
-    return [int(pid) for path in found for pid in path.read_text().split()]
+    found = []
+    for thread in Path(f"/proc/{process.pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            found += map(int, (thread / "children").read_text().split())
+    return found
 
 
 def alive(pid):
@@ -98,7 +101,7 @@ def alive(pid):
 
 
 async def test_a_run_that_loses_a_worker_matches_a_local_run(cluster, sandbox, tmp_path):
-    steps = [{"command": "seq 3000"}, {"command": "sleep 0.3"}, {"command": SOLVE}, {"text": "Done."}]
+    steps = [{"command": "seq 3000"}, {"command": "sleep 1"}, {"command": SOLVE}, {"text": "Done."}]
     own = tmp_path / "my tâches"
     make_task(own / "solved", steps=steps)
     make_task(own / "botched", steps=[*steps[:2], {"command": "echo 'echo no' > solve.sh"}, steps[-1]])

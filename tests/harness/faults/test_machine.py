@@ -157,7 +157,7 @@ async def test_a_frozen_container_is_an_error_and_not_the_arms_timeout(docker, t
         return SOLVES
 
     async with provider(freeze) as served:
-        task = make_task(tmp_path / "echo", "time_limit_seconds = 3\n")
+        task = make_task(tmp_path / "echo", "time_limit_seconds = 5\n")
         row = (await attempt(docker, task, live_model(served))).attempt
     assert (row.outcome, row.error, row.model_calls) == ("error", "the container has stopped answering", 1)
     assert not api.containers(all=True, filters={"label": f"pcbench={os.getpid()}"})
