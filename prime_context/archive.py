@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from filelock import FileLock
 
 from prime_context.intents import Kind
-from prime_context.output import Output, encode, encoded_blocks
+from prime_context.output import BLOCK, Output, encode, encoded_blocks
 from prime_context.wire.records import Image, Json, Tool, ToolResult
 
 log = logging.getLogger(__name__)
@@ -104,6 +104,10 @@ def folder_name(conversation_id: str) -> str:
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,99}", conversation_id):
         return conversation_id
     return f"_{hashlib.sha256(encode(conversation_id)).hexdigest()}"
+
+
+def _file_name(number: int, complete: bool) -> str:
+    return f"obs_{number}.{'raw' if complete else 'txt'}"
 
 
 def _private(path: str, flags: int) -> int:
@@ -210,8 +214,18 @@ class Archive:
         path = self._path(observation.number, observation.complete)
         return Output(path, observation.size, observation.lines, binary=observation.complete)
 
+    def may_hold(self, observation: Observation, needle: bytes) -> bool:
+        """Most outputs are small and have no match, and a `Path` or a buffered file costs more than searching one."""
+        if observation.size > BLOCK:
+            return True
+        file = os.open(f"{self.folder}/{_file_name(observation.number, observation.complete)}", os.O_RDONLY)
+        try:
+            return needle in os.read(file, observation.size)
+        finally:
+            os.close(file)
+
     def _path(self, number: int, complete: bool) -> Path:
-        return self.folder / f"obs_{number}.{'raw' if complete else 'txt'}"
+        return self.folder / _file_name(number, complete)
 
     @contextmanager
     def writing(self) -> Iterator[None]:

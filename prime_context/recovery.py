@@ -1,6 +1,5 @@
 """The recovery tool. The first line of a reply says what follows and how to go on; the rest is archived text."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from prime_context.errors import BadInput
-from prime_context.output import BLOCK, Output, character_start, encode
+from prime_context.output import Output, character_start, encode
 from prime_context.reach import Found, Reach
 from prime_context.task.anchor import describe
 from prime_context.task.edits import edit
@@ -179,22 +178,13 @@ def _query(request: Request) -> str:
 def _matches(scope: Iterable[Found], query: str, room: int) -> Iterator[str]:
     needle = encode(query)
     for found in scope:
-        output = found.output
         # One deleted file must not stop a search of the others.
         with suppress(FileNotFoundError):
-            if output.size <= BLOCK and not _holds(output, needle):
+            if not found.archive.may_hold(found.observation, needle):
                 continue
+            output = found.output
             for line, position in output.find(needle):
                 yield f"{found.name} L{line}{_matching_line(output, line, position, room - LABEL)}"
-
-
-def _holds(output: Output, needle: bytes) -> bool:
-    """Most outputs are small and have no match, and opening a buffered file costs more than searching one."""
-    file = os.open(output.path, os.O_RDONLY)
-    try:
-        return needle in os.read(file, output.size)
-    finally:
-        os.close(file)
 
 
 def _matching_line(output: Output, number: int, position: int, room: int) -> str:

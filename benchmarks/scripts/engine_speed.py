@@ -80,8 +80,9 @@ def huge_archive(home: Path, spool: Path, size: int) -> None:
     for number in range(count):
         history += exchange(number, text)
     engine.view(history)
-    took = seconds(lambda: engine.recover({"action": "search", "query": "served in never"}))
-    print(f"search for absent text in 1 GB, in {count} outputs: {took:.2f} s", flush=True)
+    # The first search may have to read the disk. The second finds the files in memory.
+    first, again = (seconds(lambda: engine.recover({"action": "search", "query": "served in never"})) for _ in range(2))
+    print(f"search for absent text in 1 GB, in {count} outputs: {first:.2f} s, and again {again:.2f} s", flush=True)
     engine.command("cleanup current")
 
 
