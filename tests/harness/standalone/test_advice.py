@@ -32,10 +32,10 @@ def model(steps, skill=None):
     return answer
 
 
-async def run_arms(sandbox, folder, task, arms, *options):
+async def run_arms(sandbox, folder, task, arms, *options, base="context"):
     names = ",".join(str(folder / f"{name}.toml") if text else name for name, text in arms.items())
     for name, text in arms.items():
-        (folder / f"{name}.toml").write_text(f'extends = "context"\n[engine]\n{text}\n')
+        (folder / f"{name}.toml").write_text(f'extends = "{base}"\n[engine]\n{text}\n')
     words = ["--task", task, "--arms", names, "--sandbox", sandbox.backend.name, "--out", folder / "run"]
     ran = await pcbench("run", *words, *options)
     assert ran.status == 0, ran.err
@@ -70,7 +70,8 @@ async def test_what_is_learnt_is_used_from_the_next_start_once_the_project_is_tr
 
 
 @pytest.mark.slow
-async def test_each_auxiliary_call_is_metered_to_its_arm_and_off_makes_none(sandbox, tmp_path):
+@pytest.mark.parametrize("base", ["context", "pi-context"])
+async def test_each_auxiliary_call_is_metered_to_its_arm_and_off_makes_none(sandbox, tmp_path, base):
     save_skill(tmp_path / "library", "schema-migration")
     save_skill(tmp_path / "library", "seeding", "Fill a database table with sample rows for local development.")
     files = {"TASK_md": "Sort out the database table. Remember this."}
@@ -79,7 +80,8 @@ async def test_each_auxiliary_call_is_metered_to_its_arm_and_off_makes_none(sand
     arms = {"off": 'libraryPath = "library"\nauxiliaryMode = "off"', "on": 'libraryPath = "library"'}
     async with provider(model(steps)) as served:
         live = ["--model", "test/model-1", "--base-url", served.url, "--price", "5,0.5,6.25,30"]
-        attempts, calls = await run_arms(sandbox, tmp_path, make_task(tmp_path / "echo", **files), arms, *live)
+        task = make_task(tmp_path / "echo", **files)
+        attempts, calls = await run_arms(sandbox, tmp_path, task, arms, *live, base=base)
     side = calls[calls.purpose != "solve"]
     assert list(zip(side.arm, side.purpose, strict=True)) == [("on", p) for p in ("scout", "hint", "distill", "learn")]
     assert len(served.requests) == len(calls) == attempts.model_calls.sum() == 2 * len(steps) + 4
