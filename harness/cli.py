@@ -18,6 +18,7 @@ from harness.options import RunOptions, SandboxOption
 from harness.standalone.options import AgentOptions
 from harness.terminal import plain
 from prime_context.errors import usage_line
+from prime_context.version import offer_version
 
 FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
 
@@ -26,6 +27,7 @@ SelectOption = Annotated[Literal["first", "best"], Option(help="Which of an arm'
 
 app = typer.Typer(
     help="Did this change make my coding agent cheaper or faster without making it worse?",
+    callback=offer_version,
     no_args_is_help=True,
     add_completion=False,
     # A traceback with locals could show a key.

@@ -11,12 +11,14 @@ from prime_context.errors import BadInput, plain, usage_line
 from prime_context.host import install as hosts
 from prime_context.proxy import commands as proxies
 from prime_context.usage import ALIASES, COMMANDS
+from prime_context.version import offer_version
 
 BAD_INPUT = 2
 IN_A_CONVERSATION = "The /pc commands"
 
 app = typer.Typer(
     help="Keeps every tool result on your disk, sends the model less, and lets it fetch the rest.",
+    callback=offer_version,
     no_args_is_help=True,
     add_completion=False,
     # A traceback with locals could show a key.

@@ -8,6 +8,8 @@ import shutil
 import subprocess
 import sys
 import time
+from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -209,3 +211,9 @@ def test_neither_the_engine_nor_help_loads_anything_heavy():
     heavy = {"pandas", "numpy", "aiohttp", "httpx", "requests", "openai", "anthropic", "tiktoken", "http.client"}
     assert not loaded_by("from prime_context import Engine") & heavy
     assert not loaded_by(MAIN) & {*heavy, "pydantic", "prime_context.engine"}
+
+
+@pytest.mark.parametrize("command", ["prime-context", "pcbench"])
+def test_both_commands_name_their_release(command):
+    said = subprocess.check_output([Path(sys.executable).with_name(command), "--version"], text=True)
+    assert said == f"pcbench {version('pcbench')}\n"
