@@ -56,9 +56,8 @@ def _leave_root(spec: Spec) -> list[str]:
 
 
 def _advised(complaint: str, root: Root) -> str:
-    if root.location not in complaint:
-        return complaint
-    return f"{complaint.strip()}; delete that runtime to build it again, or set PCBENCH_CACHE to a folder open to all"
+    advice = f"delete {root.location} to build it again, or set PCBENCH_CACHE to a folder open to all"
+    return f"{complaint.strip()}; {advice}" if root.location in complaint else complaint
 
 
 def _command(spec: Spec) -> list[str]:

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from arms.toml_file import FileError
+from harness.cache import cache_dir
 from harness.errors import BadInput
 from harness.gateway.tokens import encoding
 from tests.harness.replay import logs
@@ -63,7 +64,8 @@ async def test_the_command_labels_its_estimate_reports_damage_and_leaves_the_use
     save(home / "\x1b[2Jlög.jsonl", [*logs.pi([("make \x1b]0;x\x07\u202e", LOG)]), "{damaged"])
     before = sorted(tmp_path.rglob("*"))
     places = {"HOME": str(home), "PRIME_CONTEXT_HOME": str(home / "archives"), "TMPDIR": str(scratch)}
-    ran = await pcbench("replay", ".", cwd=home, **places)
+    # An ordinary user's cache would move with HOME.
+    ran = await pcbench("replay", ".", cwd=home, PCBENCH_CACHE=str(cache_dir()), **places)
     assert ran.status == 3, ran.err
     assert "lög.jsonl: line 6 is damaged" in ran.err
     assert "An estimate, with the model's actions held fixed" in ran.out
