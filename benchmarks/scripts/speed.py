@@ -165,6 +165,11 @@ def docker_exec_seconds(bench: Bench, times: int) -> float:
         docker("rm", "--force", container)
 
 
+def call_seconds(bench: Bench) -> dict[str, float]:
+    calls = {f"tool call on {name}": asyncio.run(tool_call_seconds(name, 100)) for name in ("docker", "bubblewrap")}
+    return calls | {"docker exec": docker_exec_seconds(bench, 20)}
+
+
 def make_harbor_image() -> None:
     """pcbench's own root filesystem, with the root user and the folders that Harbor expects."""
     runtime = asyncio.run(open_sandbox("docker")).base.location
@@ -195,13 +200,14 @@ def ratios(bench: Bench, parts: Sequence[str], attempts: int, rounds: int) -> It
         ours, _, theirs = race(runners, attempts, rounds)
         yield "pcbench on bubblewrap / Inspect AI", ours.seconds / theirs.seconds, 1
     if "call" in parts:
-        calls = {f"tool call on {name}": asyncio.run(tool_call_seconds(name, 200)) for name in ("docker", "bubblewrap")}
-        calls["docker exec"] = docker_exec_seconds(bench, 50)
+        # In turns, so that a slow spell of the machine falls on both sides.
+        turns = [call_seconds(bench) for _ in range(9)]
+        calls = {name: statistics.median(turn[name] for turn in turns) for name in turns[0]}
         print("\n".join(f"{name:34} {1000 * seconds:7.2f} ms" for name, seconds in calls.items()))
         yield "tool call on Docker / docker exec", calls["tool call on docker"] / calls["docker exec"], 1 / 10
     if "help" in parts:
         programs = (PCBENCH, bench.peers / "bin/harbor")
-        ours, theirs = race({f"{p.name} --help": lambda _, p=p: bench.timed(p, "--help") for p in programs}, 0, 9)
+        ours, theirs = race({f"{p.name} --help": lambda _, p=p: bench.timed(p, "--help") for p in programs}, 0, 25)
         yield "pcbench --help / harbor --help", ours.seconds / theirs.seconds, 1 / 4
     if "scale" in parts:
         sizes = {f"pcbench, {k * attempts}": lambda n, k=k: bench.pcbench("bubblewrap", k * n) for k in (1, 10)}
