@@ -78,8 +78,11 @@ class Call:
         """The last try's answer. Once the caller has hung up, a try under way is finished and no other is begun."""
         account = self._account
 
+        def unwanted() -> bool:
+            return account.closed or hung_up()
+
         async def try_if_wanted() -> Answer:
-            if account.closed or hung_up():
+            if unwanted():
                 return Answer.failure("nobody waits for the reply any more", taken=False)
             return await self._try()
 
@@ -89,7 +92,7 @@ class Call:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda answer: answer.problem == "transient"),
             wait=lambda state: 0 if account.refusal() else _advised_wait(_answer(state).headers) or BACKOFF(state),
-            stop=lambda state: state.attempt_number >= TRIES or account.closed or hung_up(),
+            stop=lambda state: state.attempt_number >= TRIES or unwanted(),
             before_sleep=count_wait,
             retry_error_callback=_answer,
         )
