@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from arms.agent.client import ModelError
 from arms.agent.extension import AgentTool, Command, CommandError, Extension, Output, Purpose, ToolError
 from arms.agent.session import Session
 from prime_context import BadInput, Config, Engine, RecoveryError
+from prime_context.engine_thread import EngineThread
 from prime_context.wire.records import Json, Message, Reply, ToolCall
 
 T = TypeVar("T")
@@ -31,8 +32,7 @@ class ContextEngine(Extension):
         parent: str | None = None,
     ) -> None:
         self._engine = Engine(conversation_id, home, config, cwd=cwd, parent=parent, ask=self._ask)
-        # One thread keeps the engine's calls in order, even one that a cancelled run left at work.
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = EngineThread()
         self._thread = threading.local()
 
     def attach(self, session: Session) -> None:
@@ -55,18 +55,15 @@ class ContextEngine(Extension):
         return await self._call(lambda: self._engine.view(messages, purpose=purpose, window=window, branch=branch))
 
     async def replied(self, reply: Reply, purpose: str) -> None:
-        # Not waited for: the reply may be to the engine's own question, and its thread waiting for the answer.
         if reply.usage:
-            self._worker.submit(self._engine.add_usage, purpose, reply.usage)
+            self._worker.add_usage(self._engine, purpose, reply.usage)
 
     async def moved(self) -> None:
         history, branch = self.session.transcript.history, self.session.transcript.branch
         await self._call(lambda: self._engine.follow(history, branch=branch))
 
     async def close(self) -> None:
-        await self._call(self._engine.close)
-        # The usage of what the engine waited for is queued behind it.
-        await self._call(lambda: None)
+        await self._worker.close(self._engine)
 
     async def _call(self, work: Callable[[], T]) -> T:
         abandoned = Future[None]()
@@ -76,7 +73,7 @@ class ContextEngine(Extension):
             return work()
 
         try:
-            return await self._loop.run_in_executor(self._worker, watched)
+            return await self._worker.run(watched)
         finally:
             abandoned.set_result(None)
 

@@ -4,16 +4,14 @@ import asyncio
 import base64
 import contextlib
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from prime_context.commitments import BLOCK, ENTRY, Keeper, Settings
 from prime_context.config import Config
 from prime_context.engine import Engine
+from prime_context.engine_thread import EngineThread
 from prime_context.errors import BadInput, plain
 from prime_context.host.peer import Peer
 from prime_context.recovery import RecoveryError
@@ -33,7 +31,6 @@ HURRY_SECONDS = 10
 """How long someone who quits at a terminal waits for automatic learning."""
 CHILDS_TASK = "[task from parent]"
 
-T = TypeVar("T")
 PARTS = Parts(
     "text",
     lambda part: Image(part["mimeType"], part["data"]) if part["type"] == "image" else None,
@@ -84,8 +81,7 @@ class Bridge:
     def __init__(self, peer: Peer, confined: Confined | None) -> None:
         self._peer, self._confined = peer, confined
         self._loop = asyncio.get_running_loop()
-        # One thread keeps the engine's calls in order, and one that waits for a model starves nobody else.
-        self._worker = ThreadPoolExecutor(1)
+        self._worker = EngineThread()
         self._spills: dict[str, IO[bytes]] = {}
         self._observer = Settings()
 
@@ -93,12 +89,9 @@ class Bridge:
         return await getattr(self, f"on_{name}")(**arguments)
 
     def release(self) -> None:
-        self._worker.shutdown(wait=False, cancel_futures=True)
+        self._worker.release()
         for file in self._spills.values():
             file.close()
-
-    async def _work(self, function: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
-        return await self._loop.run_in_executor(self._worker, partial(function, *arguments, **keywords))
 
     async def on_open(self, protocol: int, **session: Any) -> Json:
         if protocol != PROTOCOL:
@@ -109,7 +102,7 @@ class Bridge:
         confined, offer = self._confined, Json()
         home, config, folder = (confined.home, confined.config, confined.home) if confined else (None, None, Path(cwd))
         if not confined or confined.config:
-            self._engine = await self._work(
+            self._engine = await self._worker.run(
                 Engine, conversation, home, config, cwd=folder, parent=parent, ask=self._ask
             )
             offer |= {"tool": asdict(self._engine.tool), "policy": self._engine.policy, "spillLimit": SPILL_LIMIT}
@@ -127,13 +120,11 @@ class Bridge:
             await self._keeper.close(hurry)
         if hasattr(self, "_engine"):
             async with asyncio.timeout(HURRY_SECONDS if hurry else None):
-                await self._work(self._engine.close)
-                # The usage of what the engine waited for is queued behind it.
-                await self._work(lambda: None)
+                await self._worker.close(self._engine)
 
     async def on_view(self, messages: list[Json | None], **facts: Any) -> list[tuple[int, Any]]:
         """The place and the new content of each message that changes."""
-        return await self._work(self._view, messages, facts)
+        return await self._worker.run(self._view, messages, facts)
 
     def _view(self, messages: list[Json | None], facts: Json) -> list[tuple[int, Any]]:
         placed = _placed(messages)
@@ -143,16 +134,15 @@ class Bridge:
         return [(at, new["content"]) for at, new in enumerate(after) if new is not messages[at]]
 
     async def on_follow(self, messages: list[Json | None], branch: str) -> None:
-        await self._work(lambda: self._engine.follow([place.record for place in _placed(messages)], branch=branch))
+        await self._worker.run(lambda: self._engine.follow([each.record for each in _placed(messages)], branch=branch))
 
     async def on_usage(self, purpose: str, usage: Json | None = None) -> None:
-        # Not waited for: the engine's thread may itself be waiting for this reply.
         if hasattr(self, "_engine") and (counted := session.read_usage({"usage": usage})):
-            self._worker.submit(self._engine.add_usage, purpose, counted)
+            self._worker.add_usage(self._engine, purpose, counted)
 
     async def on_recover(self, arguments: Json) -> Json:
         try:
-            answer = await self._work(self._engine.answer, arguments)
+            answer = await self._worker.run(self._engine.answer, arguments)
         except RecoveryError as error:
             return {"refusal": str(error)}
         return {"content": session.write_result(ToolResult("", answer.text, images=answer.images), "")["content"]}
@@ -167,7 +157,7 @@ class Bridge:
             with contextlib.closing(self._spills.pop(call)):
                 file.flush()
                 if last:
-                    await self._work(self._engine.observe, call, file.name)
+                    await self._worker.run(self._engine.observe, call, file.name)
 
     async def on_command(self, name: str, line: str) -> Json:
         try:
@@ -175,7 +165,7 @@ class Bridge:
                 return {"text": await self._keeper.command(line)}
             if self._confined and line.strip() not in ("", "status", "task", "list", "doctor"):
                 raise BadInput("in a benchmark, /pc takes only status, task, list and doctor")
-            return {"text": plain(await self._work(self._engine.command, line))}
+            return {"text": plain(await self._worker.run(self._engine.command, line))}
         except (BadInput, RecoveryError, OSError) as error:
             return {"text": plain(str(error)), "failed": True}
 
