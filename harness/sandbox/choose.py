@@ -14,7 +14,8 @@ from harness.sandbox.pins import pins_for
 from harness.sandbox.runtime import build_runtime
 from harness.sandbox.spec import Backend, Root, Spec
 
-PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+# Docker names an architecture as the kernel does, and Podman as Go does.
+PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,25 @@ async def _runtime(backend: Backend, packages: Sequence[str] = (), lock_folder: 
 
 
 async def open_sandbox(choice: str) -> Sandbox:
-    """`auto` takes Docker when a daemon answers, else bubblewrap."""
+    """`auto` takes Docker when a usable daemon answers, else bubblewrap."""
     no_docker = ""
     if choice != "bubblewrap":
-        from harness.sandbox.docker import Docker
+        from harness.sandbox.docker import Docker, NoDaemon
 
         try:
             docker = await Docker.connect(PLATFORMS)
-        except Fault as fault:
+            if docker.podman and choice == "auto":
+                # Podman's API differs in places, so that it answers does not show that it can run our containers.
+                trial = Sandbox(docker, await _runtime(docker))
+                await trial.probe(trial.base)
+        except NoDaemon as fault:
             if choice == "docker":
                 raise BadInput(f"no Docker daemon answers; start one, or use --sandbox bubblewrap ({fault})") from fault
             no_docker = "no Docker daemon answers, and "
+        except Fault as fault:
+            if choice == "docker":
+                raise BadInput(f"Docker cannot be used ({fault}); mend that, or use --sandbox bubblewrap") from fault
+            no_docker = f"Docker cannot be used ({fault}), and "
         else:
             return Sandbox(docker, await _runtime(docker))
     if sys.platform != "linux" or platform.machine() not in PLATFORMS:

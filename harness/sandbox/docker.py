@@ -17,6 +17,7 @@ import docker
 from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 from docker.models.containers import Container
 from docker.types import LogConfig, Mount
+from filelock import FileLock
 
 from harness.errors import BadInput, Fault
 from harness.sandbox.files import writer_of
@@ -32,6 +33,10 @@ CONNECTIONS = 32
 _THREADS = ThreadPoolExecutor(CONNECTIONS, "docker")
 
 
+class NoDaemon(Fault):
+    """Nothing listens at the daemon's address."""
+
+
 async def _ask(call: Callable[[], T]) -> T:
     try:
         return await asyncio.get_running_loop().run_in_executor(_THREADS, call)
@@ -39,23 +44,37 @@ async def _ask(call: Callable[[], T]) -> T:
         raise Fault(f"Docker: {getattr(error, 'explanation', None) or error}") from error
 
 
+def _nothing_listens(error: BaseException | None) -> bool:
+    """The SDK wraps the socket's error in several others."""
+    while error and not isinstance(error, FileNotFoundError | ConnectionRefusedError):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
 class Docker:
     name = "docker"
 
-    def __init__(self, client: docker.DockerClient, platform: str) -> None:
+    def __init__(self, client: docker.DockerClient, platform: str, podman: bool) -> None:
         self.client = client
         self.platform = platform
+        self.podman = podman
         self._hosts: dict[str, Path] = {}
 
     @classmethod
     async def connect(cls, platforms: dict[str, str]) -> "Docker":
         """`platforms` maps a machine's architecture to its conda platform; the daemon's may not be the host's."""
-        client = await _ask(lambda: docker.from_env(timeout=120, max_pool_size=CONNECTIONS))
-        architecture = (await _ask(client.info))["Architecture"]
+        try:
+            client = await _ask(lambda: docker.from_env(timeout=120, max_pool_size=CONNECTIONS))
+        except Fault as fault:
+            if _nothing_listens(fault):
+                raise NoDaemon(str(fault)) from fault
+            raise
+        architecture = (await _ask(client.info)).get("Architecture", "an unnamed architecture")
         if architecture not in platforms:
             raise Fault(f"Docker runs on {architecture}, for which there is no runtime")
         await _ask(lambda: _sweep(client))
-        return cls(client, platforms[architecture])
+        components = (await _ask(client.version)).get("Components") or []
+        return cls(client, platforms[architecture], any("Podman" in part["Name"] for part in components))
 
     async def adopt(self, runtime: Root) -> Root:
         name = f"{REPOSITORY}:{runtime.digest}"
@@ -65,15 +84,20 @@ class Docker:
             return member
 
         def load() -> None:
-            if self.client.images.list(name):
-                return
             print("Importing the runtime into Docker (first use only)", file=sys.stderr)
             with tempfile.NamedTemporaryFile(suffix=".tar") as file:
                 with tarfile.open(file.name, "w") as archive:
                     archive.add(runtime.location, ".", filter=owned_by_root)
                 self.client.api.import_image_from_file(file.name, REPOSITORY, runtime.digest, ["ENV PATH=/usr/bin"])
 
-        await _ask(load)
+        def load_once() -> None:
+            # Held by the thread, which goes on importing if its caller is cancelled.
+            with FileLock(f"{runtime.location}.docker.lock"):
+                if not self.client.images.list(name):
+                    load()
+
+        if not await _ask(lambda: self.client.images.list(name)):
+            await _ask(load_once)
         # Docker blanks this file in a container without networking, and `localhost` needs it.
         self._hosts = {"/etc/hosts": Path(runtime.location, "etc/hosts")}
         return Root(runtime.digest, name, runtime.packages)
