@@ -14,7 +14,9 @@ class ToolUse:
     printed: str | None = None
     """What the tool returned; None if the attempt ended first."""
     seen: list[tuple[int, str]] = field(default_factory=list)
-    """What the model was sent in its place, from which call on. Empty if that was always the same text."""
+    """What the model was sent in its place, from which call on. Empty if no other text is on record."""
+    on_record: bool = False
+    """Whether the gateway recorded a request that held this result."""
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,18 @@ def test_the_sample_is_reported_viewed_exported_and_compared(command):
     assert (status, json.loads(said)["result"]) == (3, "inconclusive")
 
 
+@pytest.mark.parametrize("kept", [2, 1, 0])
+def test_the_viewer_claims_only_what_the_gateway_recorded(command, kept):
+    for seen in Path("run/attempts").glob("*/seen.jsonl"):
+        lines = seen.read_text().splitlines(keepends=True)
+        seen.unlink()
+        if kept:
+            seen.write_text("".join(lines[:kept]))
+    assert command("view run --no-open")[0] == 0
+    page = Path("run/report.html").read_text()
+    assert (page.count("seen as it is"), page.count("no record of what the model saw")) == (2 * kept, 4 - 2 * kept)
+
+
 def test_the_sample_is_resumed(command, sandbox):
     # A resume refuses any change to these, which is not what is tested here.
     task, info = load_task(make_task(Path("echo"), steps=STEPS)), read_info(Path("run"))
