@@ -98,6 +98,10 @@ class Attempt:
     def model(self) -> Model:
         return self.bench.models[self.arm.name]
 
+    @property
+    def _patience(self) -> int:
+        return PATIENCE if self.model.kind == "scripted" else 1
+
     async def run(self) -> Result:
         """Whatever happens, cancellation included, the result is recorded with its spend."""
         self.folder.mkdir(parents=True)
@@ -109,7 +113,7 @@ class Attempt:
                 self._stop = Stop("error", "the provider fell silent until the time limit had passed")
             if not self._stop or self._stop.outcome not in ("error", "interrupted"):
                 self.doing = "judging"
-                verdict = await self.bench.judges.judge(self.ready, self.folder / "deliverables")
+                verdict = await self.bench.judges.judge(self.ready, self.folder / "deliverables", self._patience)
         except (Fault, OSError) as fault:
             # A failure that is already certain does not earn another try.
             self._stop = self._stop or Stop("error", str(fault))
@@ -188,24 +192,24 @@ class Attempt:
             for number, (stage, message) in enumerate(zip(task.settings.stages, task.messages, strict=True), 1):
                 self.doing = f"stage {number}/{len(task.messages)}"
                 await workspace.advance(number)
-                await services.start(number)
+                await services.start(number, self._patience)
                 text = f"{message}\n\n{GROUND_RULES}" if number == 1 else message
                 await self._timed(account, partial(conversation.prompt, text))
                 if stage.compact_after:
                     await self._timed(account, conversation.compact)
 
     async def _start(self, stack: contextlib.AsyncExitStack, surroundings: Surroundings) -> Conversation:
+        seconds = START_SECONDS * self._patience
         try:
-            async with asyncio.timeout(START_SECONDS):
+            async with asyncio.timeout(seconds):
                 return await stack.enter_async_context(self.arm.open(surroundings))
         except (ArmError, TimeoutError) as error:
-            reason = str(error) or f"it was not ready after {START_SECONDS} s"
+            reason = str(error) or f"it was not ready after {seconds} s"
             raise _Stopped(Stop("fail", f"the arm did not start: {reason}"[:400])) from error
 
     async def _timed(self, account: Account, step: Callable[[], Awaitable[None]]) -> None:
         """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait."""
-        seconds = self.ready.task.seconds
-        limit = {"live": seconds, "scripted": seconds * PATIENCE, "manual": None}[self.model.kind]
+        limit = None if self.model.kind == "manual" else self.ready.task.seconds * self._patience
         work, started = asyncio.ensure_future(step()), time.monotonic()
         try:
             # Another's agent may retry a refused call for as long as it is let.

@@ -84,12 +84,15 @@ class _Judge:
         async with ready.own_container() as container:
             yield cls(ready, container, await container.spawn(f"exec env {RUN_KIT} judge 2>/tmp/log"))
 
-    async def judge(self, deliverables: Path, seed: int, only: Sequence[str], blind: bool) -> Verdict:
+    async def judge(
+        self, deliverables: Path, seed: int, only: Sequence[str], blind: bool, patience: int = 1
+    ) -> Verdict:
         source, loop = self.ready.task.folder / "checks.py", asyncio.get_running_loop()
         cases, verdict, self.as_new = Cases(self.ready, deliverables, self.container, seed, blind), None, False
+        seconds = JUDGE_SECONDS * patience
         try:
-            async with cases.stack, asyncio.timeout(JUDGE_SECONDS) as clock:
-                await self._say(list(only))
+            async with cases.stack, asyncio.timeout(seconds) as clock:
+                await self._say({"only": list(only), "patience": patience})
                 async for line in self._lines:
                     request = json.loads(line)
                     if request["op"] == "ended":
@@ -109,7 +112,7 @@ class _Judge:
                     clock.reschedule(loop.time() + left)
                     await self._say(answer)
         except TimeoutError:
-            raise Fault(f"{source} took more than {JUDGE_SECONDS} s") from None
+            raise Fault(f"{source} took more than {seconds} s") from None
         if verdict is None:
             raise Fault(f"{source} failed: {last_line((await self.container.capture('tail /tmp/log'))[1])}")
         return verdict
@@ -124,14 +127,15 @@ class Judges:
     def __init__(self) -> None:
         self._idle: list[tuple[_Judge, contextlib.AsyncExitStack]] = []
 
-    async def judge(self, ready: ReadyTask, deliverables: Path) -> Verdict:
+    async def judge(self, ready: ReadyTask, deliverables: Path, patience: int = 1) -> Verdict:
+        """Every time limit of the judge and the kit is multiplied by `patience`."""
         kept = next((each for each in self._idle if each[0].ready is ready and each[0].container.alive), None)
         if kept:
             self._idle.remove(kept)
         stack = kept[1] if kept else contextlib.AsyncExitStack()
         async with stack:
             chosen = kept[0] if kept else await stack.enter_async_context(_Judge.start(ready))
-            verdict = await chosen.judge(deliverables, SEED, (), blind=False)
+            verdict = await chosen.judge(deliverables, SEED, (), blind=False, patience=patience)
             if chosen.as_new:
                 self._idle.append((chosen, stack.pop_all()))
         if len(self._idle) > MOST_IDLE:

@@ -155,11 +155,11 @@ class Services:
     workspace: Workspace
     host: Container | None
 
-    async def start(self, stage: int) -> None:
+    async def start(self, stage: int, patience: int = 1) -> None:
         for service in self.task.settings.services:
             if self.host and service.stage == stage:
                 serve = f"{RUN_KIT} serve {service.name} {self.workspace.fixture.seed} {service.port}"
-                ended, said = await self.host.capture(serve, SERVICE_SECONDS)
+                ended, said = await self.host.capture(serve, SERVICE_SECONDS * patience)
                 if ended.status:
                     raise Fault(f"{self.task.folder / 'service.py'}: {service.name} failed: {last_line(said)}")
 

@@ -39,7 +39,7 @@ def judge() -> None:
     harness_link.connect()
     before = traces()
     while True:
-        only = harness_link.hear()
+        only = harness_link.hear_order()
         if not (child := os.fork()):
             try:
                 harness_link.ask("verdict", **verdict.run_checks(only))

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from kit.compare import equal, expect
-from kit.harness_link import ask
+from kit.harness_link import ask, lengthened
 from kit.verdict import reached
 from kit.web import Response, Service, fetch
 
@@ -73,6 +73,7 @@ class Case:
 
     def shell(self, command: str, timeout: float = 60, stdin: bytes = b"") -> Finished:
         """Run a command of the judge's own, whatever its exit status."""
+        timeout = lengthened(timeout)
         answer = self.ask("run", command=command, timeout=timeout, stdin=base64.b64encode(stdin).decode())
         limit = f"{timeout:g} s" if answer["killed_for"] == "time" else "64 MiB of output"
         expect(not answer["killed_for"], f"`{command}`: expected it to end within {limit}")
@@ -173,7 +174,7 @@ class Server:
         log = f"/tmp/.server-{port}.log"
         # Job control gives it a process group of its own, which `stop` signals.
         self._group = int(case.shell(f"set -m; ({command}) >{log} 2>&1 </dev/null & echo $!").stdout)
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + lengthened(START_SECONDS)
         while not case.ask("listening", port=port)["listening"]:
             if time.monotonic() > deadline or not self._alive():
                 said = " ".join(case.shell(f"tail -c 300 {log}").stdout.split())
@@ -195,6 +196,7 @@ class Server:
         timeout: float = 30,
     ) -> Response:
         """A `body` that is not bytes is sent as JSON."""
+        timeout = lengthened(timeout)
         if body is None or isinstance(body, bytes):
             return fetch(self.port, method, path, body, headers or {}, timeout)
         headers = {"Content-Type": "application/json", **(headers or {})}
@@ -203,7 +205,7 @@ class Server:
     def stop(self, signal: str = "KILL") -> None:
         """Signal the server and wait until it has gone."""
         self._case.shell(f"kill -{signal} -- -{self._group}")
-        deadline = time.monotonic() + START_SECONDS
+        deadline = time.monotonic() + lengthened(START_SECONDS)
         while self._alive():
             expect(time.monotonic() < deadline, f"expected the server to stop on SIG{signal}, but it runs on")
             time.sleep(0.02)

@@ -9,6 +9,7 @@ from kit.compare import expect
 
 _streams: list[IO[bytes]] = []
 _lock = threading.Lock()
+_order: dict[str, Any] = {"patience": 1}
 
 
 def connect() -> None:
@@ -25,6 +26,18 @@ def say(op: str, **arguments: Any) -> None:
 
 def hear() -> Any:
     return json.loads(_streams[0].readline())
+
+
+def hear_order() -> list[str]:
+    """Wait for the next judgement. Gives the names of its checks, or none for all."""
+    _order.update(hear())
+    return list(_order["only"])
+
+
+def lengthened(seconds: float) -> float:
+    """A time limit for this judgement. A script's is longer, so that a busy machine gives the same result."""
+    patience: int = _order["patience"]
+    return seconds and seconds * patience
 
 
 def ask(op: str, **arguments: Any) -> dict[str, Any]:

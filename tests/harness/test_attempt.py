@@ -6,6 +6,9 @@ import pytest
 
 from harness.gateway.scripted import Scripted
 from harness.gateway.walkthrough import Step
+from harness.tasks.judge import judge
+from harness.tasks.staging import ReadyTask
+from harness.tasks.task import load_task
 from tests.support import FILES, SOLVE, TWO_STAGES, attempt, make_task
 
 SERVICE = """
@@ -74,6 +77,48 @@ async def test_deliverables_past_a_limit_fail_the_attempt(sandbox, tmp_path, com
 async def test_a_script_outlasts_the_timeouts_that_it_was_recorded_with(sandbox, tmp_path):
     player = Scripted([Step(command=f"sleep 1.1; {SOLVE}", timeout=1), Step(text="Done.")])
     assert (await attempt(sandbox, make_task(tmp_path / "echo"), player=player)).attempt.outcome == "pass"
+
+
+@pytest.mark.slow
+async def test_the_judge_is_patient_with_a_script_and_with_nothing_else(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.attempt.PATIENCE", 100)
+    checks = """
+        import kit.case
+        from kit import Case, check
+
+        @check
+        def command():
+            with Case() as case:
+                case.run("sleep 0.6", timeout=0.5)
+
+        @check
+        def start():
+            kit.case.START_SECONDS = 0.5
+            with Case() as case:
+                case.start("sleep 0.7; python -Sc 'import _socket as s, time; l = s.socket(); "
+                           "l.bind((str(), 8300)); l.listen(); time.sleep(60)'", 8300)
+
+        @check
+        def request():
+            kit.case.START_SECONDS = 30
+            with Case() as case:
+                case.start("python solve.sh", 8300).request("GET", "/", timeout=0.5)
+    """
+    slow = """
+import http.server as h, time
+class Slow(h.BaseHTTPRequestHandler):
+    def do_GET(self):
+        time.sleep(0.6)
+        self.send_error(404)
+h.HTTPServer(("", 8300), Slow).serve_forever()
+"""
+    task = make_task(tmp_path / "echo", checks_py=checks)
+    result = await attempt(sandbox, task, player=solve(f"cat > solve.sh <<'E'{slow}E"))
+    assert result.attempt.outcome == "pass", result.why
+
+    ready = await ReadyTask.prepare(load_task(task), sandbox)
+    verdict = await judge(ready, tmp_path / "attempt-vanilla/deliverables")
+    assert [check.passed for check in verdict.checks] == [False] * 3
 
 
 async def test_a_fault_of_the_judge_does_not_undo_a_timeout(sandbox, tmp_path):
