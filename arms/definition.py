@@ -38,7 +38,7 @@ from prime_context.prompt import POLICY, TOOL
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent
-FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "host", "proxy"}
+FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "window", "host", "proxy"}
 FOR_THE_EXTENSION = {"engine", "skills", "commitments"}
 
 
@@ -49,6 +49,7 @@ class Choices(Strict):
     effort: Effort | None = None
     base_url: str | None = None
     price: str | None = None
+    window: int | None = Field(default=None, ge=1000)
     tool: ToolName | None = None
     policy: bool | None = None
     engine: Config | None = None

@@ -50,7 +50,9 @@ class Experiment:
     def check(cls, options: RunOptions, tasks: Sequence[Task], arms: Sequence[Arm], started: datetime) -> "Experiment":
         # A cluster's workers use their own keys.
         with_key = not (options.dry_run or options.scheduler)
-        choice = ModelChoice(options.model, options.base_url, options.api, options.effort, options.price)
+        choice = ModelChoice(
+            options.model, options.base_url, options.api, options.effort, options.price, options.window
+        )
         model = choose_model(choice, started, with_key)
         if options.scheduler and model.kind == "manual":
             raise BadInput("--model manual is played on this machine, so it does not go with --scheduler")
@@ -140,6 +142,7 @@ def _choice_of(arm: Arm, run: ModelChoice) -> ModelChoice:
         run.api if same_provider else None,
         own.effort or run.effort,
         own.price or (run.price if reference == run.reference else None),
+        own.window or (run.window if reference == run.reference else None),
     )
 
 

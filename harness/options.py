@@ -21,6 +21,10 @@ ApiOption = Annotated[
     Option(help="The default is the provider's usual one.", rich_help_panel=MODEL),
 ]
 EffortOption = Annotated[Effort, Option(metavar="LEVEL", help=EFFORT, rich_help_panel=MODEL)]
+WindowOption = Annotated[
+    int | None,
+    Option(min=1000, metavar="TOKENS", help="The context window, if not the listed one.", rich_help_panel=MODEL),
+]
 PriceOption = Annotated[
     str | None, Option(metavar="IN,READ,WRITE,OUT", help="Dollars for a million tokens.", rich_help_panel=MODEL)
 ]
@@ -54,6 +58,7 @@ class RunOptions:
     base_url: BaseUrlOption = None
     api: ApiOption = None
     effort: EffortOption = "medium"
+    window: WindowOption = None
     price: PriceOption = None
     budget_usd: Annotated[float | None, Option(help="For the run; 100 if live.", rich_help_panel=MONEY)] = None
     attempt_usd: Annotated[float | None, Option(help="For each attempt; 5 if live.", rich_help_panel=MONEY)] = None

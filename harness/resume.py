@@ -124,7 +124,7 @@ def _terms(info: RunInfo) -> dict[str, object]:
 
 def _model_terms(model: ModelInfo) -> dict[str, object]:
     named = {"--model": model.name, "--api": model.api, "--base-url": model.base_url, "--effort": model.effort}
-    return {**named, "the price": model.prices and model.prices.per_million}
+    return {**named, "--window": model.window or "not set", "the price": model.prices and model.prices.per_million}
 
 
 def _refuse_missing_attempts(folder: Path) -> None:

@@ -52,6 +52,8 @@ class ModelInfo(Record):
     base_url: str | None
     effort: str | None
     prices: Prices | None
+    window: int | None = None
+    """Tokens of context, if they were set in place of the listed number."""
 
 
 class ArmInfo(Record):

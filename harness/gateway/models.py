@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 from urllib.parse import urlsplit
@@ -39,6 +39,7 @@ class ModelChoice:
     api: ApiName | None
     effort: str
     price: str | None
+    window: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Model:
     window: int
     upstream: Upstream | None = None
     """None for the models that the harness serves itself."""
+    window_was_set: bool = False
 
     @property
     def at_its_provider(self) -> bool:
@@ -66,6 +68,7 @@ class Model:
             base_url=self.upstream.url if self.upstream else None,
             effort=self.effort,
             prices=self.prices.rates if self.prices else None,
+            window=self.window if self.window_was_set else None,
         )
 
 
@@ -75,6 +78,11 @@ def simulated_model(kind: Literal["scripted", "manual"], api: ApiName = "chat", 
 
 
 def choose_model(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
+    model = _with_listed_window(choice, date, with_key)
+    return replace(model, window=choice.window, window_was_set=True) if choice.window else model
+
+
+def _with_listed_window(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
     reference, base_url, api, price = choice.reference, choice.base_url, choice.api, choice.price
     if reference == "scripted" or reference == "manual":
         if base_url:

@@ -26,9 +26,10 @@ JOURNALS = "calls"
 def chosen_model(options: AgentOptions) -> Model:
     if "/" not in (options.model or ""):
         raise BadInput("the agent needs a live --model PROVIDER/MODEL, like openai/gpt-5.6-sol")
-    choice = ModelChoice(options.model or "", options.base_url, options.api, options.effort, options.price)
-    model = choose_model(choice, datetime.now(UTC), with_key=True)
-    return replace(model, window=options.window or model.window)
+    choice = ModelChoice(
+        options.model or "", options.base_url, options.api, options.effort, options.price, options.window
+    )
+    return choose_model(choice, datetime.now(UTC), with_key=True)
 
 
 def chosen_caps(options: AgentOptions, model: Model) -> Caps:

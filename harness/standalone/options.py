@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from harness.options import MODEL, ApiOption, BaseUrlOption, EffortOption, PriceOption, SandboxOption
+from harness.options import MODEL, ApiOption, BaseUrlOption, EffortOption, PriceOption, SandboxOption, WindowOption
 
 HISTORY = "Transcripts"
 
@@ -33,9 +33,7 @@ class AgentOptions:
     base_url: BaseUrlOption = None
     api: ApiOption = None
     effort: EffortOption = "medium"
-    window: Annotated[
-        int | None, Option(min=1000, help="Tokens of context, if not the listed number.", rich_help_panel=MODEL)
-    ] = None
+    window: WindowOption = None
     price: PriceOption = None
     budget_usd: Annotated[
         float | None, Option(help="The cap on this command; 5 by default.", rich_help_panel=MODEL)
