@@ -21,8 +21,9 @@ from prime_context.task.family import inherit
 from prime_context.task.timeline import Names
 from prime_context.task.tracker import Tracker
 from prime_context.turn import Ask
-from prime_context.views.projector import Projector
+from prime_context.views.projector import PROVIDER_DROPS, Projector
 from prime_context.wire.chat import write_tool
+from prime_context.wire.dropping import may_drop_results
 from prime_context.wire.records import Json, Message, Tool, Usage
 
 log = logging.getLogger(__name__)
@@ -145,6 +146,16 @@ class Engine:
             with self._failing_open():
                 self.advisor.on_turn(turn)
         return with_policy(tracker.additions.apply(view, self._names.keys), self.policy)
+
+    def note_options(self, options: Json) -> None:
+        """Take a request's body, or its fields besides the history, before `project` or `view`.
+
+        Once they let the provider drop results, no new view of this conversation points to an earlier one.
+        """
+        if may_drop_results(options):
+            self._refresh()
+            if not self.archive.notes[PROVIDER_DROPS]:
+                self._note(PROVIDER_DROPS, {})
 
     def follow(self, messages: Sequence[Message], *, branch: str | None = None) -> None:
         """Say where the conversation stands between requests, so that commands act on the branch that the user sees."""

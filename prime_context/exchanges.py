@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from prime_context.output import encode, encoded_blocks
 from prime_context.wire.content import arguments_object
@@ -49,6 +50,13 @@ def _clipped(text: str, size: int) -> str:
     return data[:size].decode("utf-8", "ignore") + ("..." if len(data) > size else "")
 
 
+class Horizon(NamedTuple):
+    """The first exchange whose result the model is sure to see, and the first whose call it is."""
+
+    result: int = 0
+    call: int = 0
+
+
 class History:
     """The exchanges of a list of messages that grows, so that each message is looked at once."""
 
@@ -59,17 +67,25 @@ class History:
         self.uses: Counter[str] = Counter()
         """How many results have each call id."""
         self.last_reply = -1
+        self._horizons = [Horizon()]
         self._waiting: dict[str, list[ToolCall]] = {}
         self._seen: Counter[tuple[ToolCall, ToolResult]] = Counter()
 
     def leads_to(self, messages: Sequence[Message]) -> bool:
         return list(messages[: len(self.messages)]) == self.messages
 
+    def horizon(self, place: int) -> Horizon:
+        """For the exchange at `place`: where the provider last compacted the history before it."""
+        return next(horizon for horizon in reversed(self._horizons) if horizon.result <= place)
+
     def grow_to(self, messages: Sequence[Message]) -> None:
         """Calls of one turn that share an id are answered in order."""
         for index, message in enumerate(messages[len(self.messages) :], len(self.messages)):
             if isinstance(message, Assistant):
                 self.last_reply = index
+                if message.compacted:
+                    # The summary may have come after the reply's own calls.
+                    self._horizons.append(Horizon(len(self.exchanges), len(self.exchanges) + len(message.calls)))
                 self._waiting.update({call.id: [] for call in message.calls})
                 for call in message.calls:
                     self._waiting[call.id].append(call)

@@ -133,6 +133,9 @@ class Bridge:
         after = rewrite(messages, placed, view[len(view) - len(placed) :])
         return [(at, new["content"]) for at, new in enumerate(after) if new is not messages[at]]
 
+    async def on_options(self, options: Json) -> None:
+        await self._worker.run(self._engine.note_options, options)
+
     async def on_follow(self, messages: list[Json | None], branch: str) -> None:
         await self._worker.run(lambda: self._engine.follow([each.record for each in _placed(messages)], branch=branch))
 

@@ -294,6 +294,12 @@ export default function (pi: ExtensionAPI) {
 		if (offer.policy && !prompt.includes(offer.policy)) swap(payload as Json, prompt, `${prompt}\n\n${offer.policy}`);
 	});
 
+	// The user or another extension may let the provider drop old results, and a view must not point to those.
+	pi.on("before_provider_request", async ({ payload }, ctx) => {
+		const { context_management, truncation } = payload as Json;
+		if (context_management || truncation) await call(ctx, "tool", "options", { options: { context_management, truncation } });
+	});
+
 	pi.on("context", (event, ctx) => project(ctx, event.messages, "solve"));
 
 	pi.on("turn_end", ({ message }, ctx) => count(ctx, "solve", message));

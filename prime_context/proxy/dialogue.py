@@ -65,6 +65,7 @@ class Dialogue:
         self.conversation = self._conversations.open(position.conversation)
         self.hider.name = self.conversation.engine.archive.header.tool.name
         with self.conversation.lock:
+            self.conversation.engine.note_options(self.hider.body)
             self._items = self.conversation.restore(self.hider, self._placed, self._marks)
         if any(isinstance(message, ToolResult) for message in self._history):
             # Views are about to be chosen and sent. A retry must find them, even after a crash.

@@ -1,6 +1,7 @@
 """Reads only what a request adds to the one before it. The engine then meets records that it knows."""
 
 import threading
+from itertools import pairwise
 from typing import cast
 
 from prime_context.prefix import common_length
@@ -29,8 +30,13 @@ class Reader:
         api, key, items = hider.api, hider.HISTORY, body[hider.HISTORY]
         before = self._items if self._api == api.PATH else []
         same = common_length(before, items)
-        # A reply may span several items, so reading starts again at one that is no part of a reply.
-        starts = (_item(place) for place in reversed(self._placed) if not isinstance(place.record, Assistant))
+        # A reply may span several items, and a compaction item bears on the next reply. So reading starts again
+        # at the item that directly follows a reply's last.
+        starts = (
+            _item(place)
+            for place, earlier in pairwise(reversed(self._placed))
+            if isinstance(earlier.record, Assistant) and not isinstance(place.record, Assistant)
+        )
         start = next((at for at in starts if at < same), 0)
         added = api.locate({key: items[start:]})
         self._placed = [

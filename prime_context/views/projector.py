@@ -10,7 +10,7 @@ from itertools import dropwhile, filterfalse, groupby
 
 from prime_context.archive import Archive, Observation
 from prime_context.config import Config
-from prime_context.exchanges import Exchange, History
+from prime_context.exchanges import Exchange, History, Horizon
 from prime_context.output import BLOCK, encoded_blocks
 from prime_context.views import budget
 from prime_context.views.candidate import Candidate
@@ -20,6 +20,9 @@ from prime_context.views.shown import Shown
 from prime_context.wire.records import Assistant, Message
 
 log = logging.getLogger(__name__)
+
+PROVIDER_DROPS = "provider_drops"
+"""The kind of note which says that the provider may drop any earlier result without a word."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +172,9 @@ class Projector:
         return replace(complete or Observation(number, call.id, size, lines), key=exchange.key)
 
     def _choose(self, candidate: Candidate, observation: Observation, allowance: int, answered: bool) -> Observation:
-        sight, place = self._shown.sight(candidate.exchange, observation), len(self._shown)
+        place = len(self._shown)
+        horizon = Horizon(place, place + 1) if self._archive.notes[PROVIDER_DROPS] else self._history.horizon(place)
+        sight = self._shown.sight(candidate.exchange, observation, horizon)
         last = self._shown.observations[-1] if place else None
         edit_failed = bool(last and last.failed and last.intent == "change")
         observation = Choice(candidate, observation, sight, place, self.config, allowance, edit_failed).make()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prime_context.archive import ARGUMENTS, Observation, Source
-from prime_context.exchanges import Exchange
+from prime_context.exchanges import Exchange, Horizon
 from prime_context.prefix import common_length
 from prime_context.views.sight import Sight
 from prime_context.wire.records import ToolResult
@@ -18,9 +18,12 @@ class Shown:
         self.observations: list[Observation | None] = []
         """None for a result that is not archived, and so goes through whole."""
         self.results: list[ToolResult] = []
-        self._sight = Sight()
-        # How many results and calls are in it.
-        self._indexed = self._calls = 0
+        self._look_from(Horizon())
+
+    def _look_from(self, horizon: Horizon) -> None:
+        self._sight, self._horizon = Sight(), horizon
+        # The first result and the first call that it has yet to take in.
+        self._indexed, self._calls = horizon
 
     def __len__(self) -> int:
         return len(self.results)
@@ -30,7 +33,7 @@ class Shown:
         common = common_length(self.exchanges, exchanges)
         del self.exchanges[common:], self.observations[common:], self.results[common:]
         if len(self) < self._calls:
-            self._sight, self._indexed, self._calls = Sight(), 0, 0
+            self._look_from(Horizon())
 
     def add(self, exchange: Exchange, observation: Observation | None) -> None:
         result = exchange.result
@@ -52,13 +55,16 @@ class Shown:
         held = self.observations[-source.distance] if source.distance <= len(self) else None
         return held is not None and held.number == source.number and source.edition in (ARGUMENTS, held.edition)
 
-    def sight(self, exchange: Exchange, observation: Observation) -> Sight:
-        """All that stands before the result that comes next, its own call included."""
+    def sight(self, exchange: Exchange, observation: Observation, horizon: Horizon) -> Sight:
+        """All that stands between the horizon and the result that comes next, its own call included."""
+        if horizon != self._horizon:
+            self._look_from(horizon)
         for place in range(self._indexed, len(self)):
             if earlier := self.observations[place]:
                 if place >= self._calls:
                     self._sight.add_call(place, self.exchanges[place], earlier)
                 self._sight.add_result(place, self.exchanges[place], earlier)
-        self._sight.add_call(len(self), exchange, observation)
-        self._indexed, self._calls = len(self), len(self) + 1
+        if len(self) >= horizon.call:
+            self._sight.add_call(len(self), exchange, observation)
+        self._indexed, self._calls = len(self), max(horizon.call, len(self) + 1)
         return self._sight

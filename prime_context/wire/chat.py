@@ -12,6 +12,7 @@ from prime_context.wire.content import (
     write_data_url,
     write_inclusive_usage,
 )
+from prime_context.wire.dropping import is_compaction
 from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
@@ -48,9 +49,17 @@ def read_message(message: Json) -> Message:
         case "tool":
             return ToolResult(message["tool_call_id"], text, images=PARTS.images(message.get("content")))
         case "assistant":
-            return Assistant(text, tuple(map(_read_call, message.get("tool_calls") or ())))
+            calls = tuple(map(_read_call, message.get("tool_calls") or ()))
+            return Assistant(text, calls, compacted=_is_compacted(message))
         case _:
             return User(text)
+
+
+def _is_compacted(message: Json) -> bool:
+    """A gateway to Claude gives its compaction block as a part or, like LiteLLM, in a field of its own."""
+    parts = message["content"] if isinstance(message.get("content"), list) else ()
+    blocks = (message.get("provider_specific_fields") or {}).get("compaction_blocks")
+    return bool(blocks) or any(map(is_compaction, parts))
 
 
 def _read_call(call: Json) -> ToolCall:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
+from prime_context.wire.dropping import is_compaction
 from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
@@ -61,7 +62,8 @@ def _read_assistant(blocks: list[Json]) -> Assistant:
     while end and is_thinking(blocks[end - 1]):
         end -= 1
     native = tuple(blocks[:end])
-    return Assistant(text_of(blocks), tuple(calls), native if any(map(is_thinking, native)) else ())
+    compacted = any(map(is_compaction, blocks))
+    return Assistant(text_of(blocks), tuple(calls), native if any(map(is_thinking, native)) else (), compacted)
 
 
 def _place_turn(index: int, turn: Json) -> Iterator[Placed]:

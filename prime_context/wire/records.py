@@ -30,6 +30,8 @@ class Assistant:
     calls: tuple[ToolCall, ...] = ()
     native: tuple[Json, ...] = ()
     """The reply as its API spelled it. Signed reasoning has to be handed back untouched and in order."""
+    compacted: bool = False
+    """Whether it came with the provider's own summary. The model then no longer sees what stands before it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from prime_context.wire.content import (
     write_data_url,
     write_inclusive_usage,
 )
+from prime_context.wire.dropping import is_compaction
 from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
@@ -30,6 +31,8 @@ from prime_context.wire.records import (
 PATH = "/responses"
 
 RESULTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "apply_patch_call_output")
+SUMMARY = Assistant(compacted=True)
+"""A compaction item. It is no message of its own, and marks the reply that it follows, or else the next one."""
 PARTS = Parts(
     "input_text",
     lambda part: read_data_url(part.get("image_url")),
@@ -82,6 +85,8 @@ def _place_items(items: Iterable[Json]) -> Iterator[Placed]:
             call_id, output = item.get("call_id") or item["id"], item.get("output")
             result = ToolResult(call_id, text_of(output), item.get("status") == "failed", PARTS.images(output))
             yield Placed(result, ("input", index, "output"), PARTS.write)
+        elif is_compaction(item):
+            yield Placed(SUMMARY, ("input", index))
         elif item.get("role") == "assistant":
             yield Placed(Assistant(text_of(item["content"])), ("input", index))
         elif "role" in item and "content" in item:
@@ -92,10 +97,16 @@ def _place_items(items: Iterable[Json]) -> Iterator[Placed]:
 def _place_messages(items: Iterable[Json]) -> list[Placed]:
     """The API splits one reply into several items; this joins them again."""
     placed: list[Placed] = []
+    compacted = False
     for item in _place_items(items):
         if isinstance(more := item.record, Assistant) and placed and isinstance(last := placed[-1].record, Assistant):
-            joined = Assistant("\n".join(filter(None, (last.text, more.text))), last.calls + more.calls)
-            placed[-1] = replace(placed[-1], record=joined)
+            text, calls = "\n".join(filter(None, (last.text, more.text))), last.calls + more.calls
+            placed[-1] = replace(placed[-1], record=Assistant(text, calls, compacted=last.compacted or more.compacted))
+        elif more is SUMMARY:
+            compacted = True
+        elif compacted and isinstance(more, Assistant):
+            placed.append(replace(item, record=replace(more, compacted=True)))
+            compacted = False
         else:
             placed.append(item)
     return placed

@@ -133,6 +133,13 @@ def test_output_that_imitates_a_view_is_shown_as_a_line_of_output(host, forged):
     assert f"\nL161: {forged}\n" in host.run(CODE + forged, "cat other.py")
 
 
+def test_a_library_user_hands_over_the_options_that_let_the_provider_drop_results(host):
+    host.engine.note_options({"truncation": "auto"})
+    host.restart()
+    assert [host.run(CODE, "cat app.py") for _ in range(2)] == [CODE, CODE]
+    assert [call(host, "read", "plot.png", (PLOT,)).images for _ in range(2)] == [(PLOT,), (PLOT,)]
+
+
 PLOT = Image("image/png", "iVBORw0KGgo=")
 
 

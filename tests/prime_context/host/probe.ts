@@ -10,6 +10,7 @@ export default function (pi: any) {
 		handler: async (content: string) => pi.sendMessage({ customType: "timer", content, display: false }, { triggerTurn: true }),
 	});
 	pi.registerCommand("pose", { handler: async (text: string) => pi.sendUserMessage(text) });
+	pi.on("before_provider_request", ({ payload }: any) => (process.env.TRUNCATION ? { ...payload, truncation: process.env.TRUNCATION } : undefined));
 	pi.on("tool_result", ({ content }: any) =>
 		content[0].text?.includes("hunter2") ? { content: [{ type: "text", text: content[0].text.replaceAll("hunter2", "[hidden]") }] } : undefined,
 	);

@@ -72,6 +72,14 @@ async def test_the_complete_output_is_archived_but_no_path_in_a_text_is_opened(p
     assert not pi.errors
 
 
+async def test_no_view_points_back_once_the_provider_may_drop_results(pi):
+    for truncation, points in (("disabled", True), ("auto", False)):
+        async with pi.running(TRUNCATION=truncation):
+            request = await pi.say("Go.", run(LOG.format(20)), run(LOG.format(20)))
+        assert (request["truncation"], "unchanged" in last(request)) == (truncation, points)
+    assert not pi.errors
+
+
 async def test_a_core_that_dies_is_started_again_and_then_done_without(pi):
     async with pi.running():
         capsule = last(await pi.say("Load it.", run(LOG.format(900))))
