@@ -11,7 +11,7 @@ from rich.progress import track
 from arms.toml_file import validate
 from harness.errors import BadInput
 from harness.replay.policies import standard
-from harness.replay.survey import Survey, find_logs
+from harness.replay.survey import SUFFIXES, Survey, find_logs
 from harness.replay.tables import render
 from prime_context import Config
 from prime_context.wire.records import Json
@@ -33,11 +33,12 @@ def replay(paths: Sequence[Path], settings: Sequence[str], top: int, as_json: bo
     for path in track(logs, "Replaying", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()):
         survey.add(path)
     if not survey.transcripts:
-        reasons = survey.damaged + survey.skipped or [f"no .json, .jsonl or .gz file in {', '.join(map(str, paths))}"]
+        reasons = survey.damaged + survey.skipped or [f"no {'/'.join(SUFFIXES)} file in {', '.join(map(str, paths))}"]
         raise BadInput(f"nothing to replay: {reasons[0]}")
     report: Json = {"format_version": FORMAT_VERSION, "basis": BASIS, "settings": config.model_dump(mode="json")}
     report |= survey.report()
     print(json.dumps(report, indent=2) if as_json else render(report), flush=True)
+    _note("disagrees with its usage", report["disagreements"])
     _note("skipped", survey.skipped)
     _note("left out", survey.damaged)
     return not survey.damaged

@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass, field
 from harness.gateway.tokens import MESSAGE_OVERHEAD, encoding
 from harness.replay.evidence import evidence, readable
 from harness.replay.policies import BASELINE, Policies, Policy
+from harness.replay.usage import UsageCheck, unlogged_tokens
 from prime_context.prefix import common_length
 from prime_context.wire.logs.calls import Call
 from prime_context.wire.records import Assistant, Message, ToolCall, ToolResult
@@ -51,6 +52,7 @@ class Measured:
     calls: int
     figures: dict[str, Figures]
     outputs: list[Output]
+    check: UsageCheck
 
 
 def _tokens(text: str) -> int:
@@ -95,7 +97,7 @@ class _Cached:
     """A message in the provider's cache."""
 
     end: int
-    """The tokens up to and with it."""
+    """The tokens up to and with it, without those that the log leaves out."""
     output: Output | None
     since: int
     """How many calls had been billed before its first read."""
@@ -104,39 +106,43 @@ class _Cached:
 class _Account:
     """One policy's prompt, and its bill so far."""
 
-    def __init__(self, name: str, policy: Policy, logged: _Logged, unlogged: int) -> None:
+    def __init__(self, name: str, policy: Policy, logged: _Logged) -> None:
         self.figures = Figures()
         self.calls = 0
         self._name, self._policy, self._logged = name, policy, logged
-        self._fixed = unlogged + sum(_tokens(json.dumps(tool)) for tool in policy.tools)
+        self._tools = sum(_tokens(json.dumps(tool)) for tool in policy.tools)
+        self._unlogged = 0
         self._view: list[Message] = []
         self._cache: list[_Cached] = []
         self._pages: list[tuple[int, int]] = []
         """For each recovery that is still in the prompt: the length of its request, and the tokens of all so far."""
 
-    def send(self, call: Call, needs: dict[str, int], billed: bool) -> None:
+    def send(self, call: Call, unlogged: int, needs: dict[str, int], billed: bool) -> int:
+        """Returns the prompt tokens that were billed."""
         logged = self._logged
         view = self._policy.view(logged.messages, call.window)
         shared, added = common_length(self._view, view), len(view) - len(logged.messages)
         broke, warm = shared < len(self._view), bool(self._view)
         self.evict(shared)
         self._view = view
-        cached = self._prompt() if warm else 0
+        cached = self._end() + min(self._unlogged, unlogged) if warm else 0
+        self._unlogged = unlogged
         self.calls += billed
         for at in range(shared, len(view)):
             size, output = logged.size(view[at]), logged.outputs[at - added] if at >= added else None
-            self._cache.append(_Cached(self._prompt() + size, output, self.calls))
+            self._cache.append(_Cached(self._end() + size, output, self.calls))
             if output and billed:
                 self._charge(output, CACHE_WRITE * size, 1)
         if not billed:
-            return
+            return 0
         written = max(logged.size(call.reply), call.usage.output if call.usage else 0)
         recovery = self._recover(needs, added)
-        figures = self.figures
-        figures.bill += CACHE_READ * cached + CACHE_WRITE * (self._prompt() - cached) + OUTPUT * written + recovery
+        figures, tokens, fresh = self.figures, self._prompt() * call.rounds, self._prompt() - cached
+        figures.bill += CACHE_READ * (tokens - fresh) + CACHE_WRITE * fresh + OUTPUT * written + recovery
         figures.recovery_bill += recovery
-        figures.tokens += self._prompt()
+        figures.tokens += tokens
         figures.cache_breaks += broke
+        return tokens
 
     def evict(self, keep: int) -> None:
         """Drop the end of the cache, charging its outputs for all their reads at once."""
@@ -144,10 +150,13 @@ class _Account:
             last = self._cache.pop()
             if last.output:
                 reads = self.calls - last.since
-                self._charge(last.output, CACHE_READ * (last.end - self._prompt()) * reads, reads)
+                self._charge(last.output, CACHE_READ * (last.end - self._end()) * reads, reads)
+
+    def _end(self) -> int:
+        return self._cache[-1].end if self._cache else self._tools
 
     def _prompt(self) -> int:
-        return self._cache[-1].end if self._cache else self._fixed
+        return self._unlogged + self._end()
 
     def _charge(self, output: Output, bill: float, requests: int) -> None:
         output.bills[self._name] += bill
@@ -182,21 +191,17 @@ class _Account:
 
 def measure(calls: Sequence[Call], policies: Policies, is_billed: Callable[[Call], bool]) -> Measured:
     """A call that is not billed still passes through each policy, and warms the cache."""
-    logged = _Logged()
-    # The system prompt and tools that a log leaves out show in what the provider counted.
-    counted = ((call, call.usage.prompt) for call in calls if call.usage and call.usage.prompt)
-    unlogged = next((max(0, prompt - sum(map(logged.size, call.request))) for call, prompt in counted), 0)
+    logged, check = _Logged(), UsageCheck()
     with ExitStack() as stack:
-        accounts = {
-            name: _Account(name, stack.enter_context(start()), logged, unlogged) for name, start in policies.items()
-        }
-        for call in calls:
+        accounts = {name: _Account(name, stack.enter_context(start()), logged) for name, start in policies.items()}
+        for call, unlogged in zip(calls, unlogged_tokens(calls, logged.size), strict=True):
             logged.advance(call.request)
             billed = is_billed(call)
             needs = evidence(call.reply, logged.texts) if billed else {}
-            for account in accounts.values():
-                account.send(call, needs, billed)
+            tokens = {name: account.send(call, unlogged, needs, billed) for name, account in accounts.items()}
+            if billed and call.counted:
+                check += UsageCheck(1, tokens[BASELINE], call.counted)
     for account in accounts.values():
         account.evict(0)
     figures = {name: account.figures for name, account in accounts.items()}
-    return Measured(accounts[BASELINE].calls, figures, [o for o in logged.all_outputs.values() if o.requests])
+    return Measured(accounts[BASELINE].calls, figures, [o for o in logged.all_outputs.values() if o.requests], check)

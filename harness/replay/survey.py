@@ -6,7 +6,7 @@ import os
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from arms.agent.assembly import CHILDREN
@@ -14,15 +14,17 @@ from arms.protocols import TRANSCRIPT
 from harness.errors import BadInput
 from harness.replay.measure import Figures, Output, measure
 from harness.replay.policies import BASELINE, Policies
+from harness.replay.usage import UsageCheck
 from harness.run_folder import ATTEMPTS
 from prime_context.wire.content import WireError
 from prime_context.wire.logs.calls import Call
 from prime_context.wire.logs.files import NotALog, read_log
+from prime_context.wire.logs.packed import OPENERS
 from prime_context.wire.records import Json
 from reports.folder import INFO_FILE
 from reports.text import plain
 
-SUFFIXES = (".json", ".jsonl", ".gz")
+SUFFIXES = (".json", ".jsonl", ".ndjson", *OPENERS)
 TRANSCRIPTS = (f"*/{TRANSCRIPT}", f"*/{CHILDREN}/*.jsonl")
 CALL_CHARACTERS = 200
 
@@ -54,8 +56,13 @@ def _files_in(top: Path) -> Iterator[Path]:
             folders.clear()
             yield from sorted(file for pattern in TRANSCRIPTS for file in Path(folder, ATTEMPTS).glob(pattern))
         else:
-            files = (Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES))
+            files = (Path(folder, name) for name in sorted(names) if _may_be_log(name.lower()))
             yield from filter(Path.is_file, files)
+
+
+def _may_be_log(name: str) -> bool:
+    """One that was rotated, or packed in a way that is not known here, must at least be named as skipped."""
+    return name.endswith(SUFFIXES) or ".jsonl." in name or ".json." in name
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +71,7 @@ class Transcript:
     kind: str
     calls: int
     figures: dict[str, Figures]
+    check: UsageCheck
 
 
 @dataclass
@@ -87,23 +95,15 @@ class Survey:
         self.damaged += [f"{path}: line {number} is damaged" for number in log.damaged]
         before = len(self.transcripts)
         for agent, calls in log.conversations.items():
-            measured = measure(calls, self.policies, self._is_new)
+            measured = measure(calls, self.policies, lambda call: _identity(call) not in self._billed)
+            self._billed.update(filter(None, map(_identity, calls)))
             if measured.calls:
                 name = f"{path}#{agent}" if agent and len(log.conversations) > 1 else str(path)
-                self.transcripts.append(Transcript(name, log.kind, measured.calls, measured.figures))
+                self.transcripts.append(Transcript(name, log.kind, measured.calls, measured.figures, measured.check))
                 self._add_outputs(name, measured.outputs)
         if len(self.transcripts) == before:
             copied = any(log.conversations.values())
             self.skipped.append(f"{path}: {'every call is also in another log' if copied else 'no model call'}")
-
-    def _is_new(self, call: Call) -> bool:
-        """A fork or a resumed session copies calls that were paid for once."""
-        if not call.stamp:
-            return True
-        key = hashlib.sha256(ascii((call.stamp, call.reply)).encode()).digest()
-        new = key not in self._billed
-        self._billed.add(key)
-        return new
 
     def _add_outputs(self, transcript: str, outputs: list[Output]) -> None:
         for output in outputs:
@@ -134,15 +134,32 @@ class Survey:
         return {
             "calls": calls,
             "policies": policies,
+            "usage_check": _checked(sum((t.check for t in self.transcripts), UsageCheck())),
             "transcripts": [
                 {"name": t.name, "format": t.kind, "calls": t.calls, "policies": _compared(t.figures)}
+                | {"usage_check": _checked(t.check)}
                 for t in self.transcripts
             ],
             "tools": _rounded(self._dearest(list(self._tools.values()))),
             "outputs": _rounded(self._outputs),
+            "disagreements": [
+                f"{t.name}: {t.check.tokens:,} prompt tokens where its provider counted {t.check.provider_tokens:,}"
+                for t in self.transcripts
+                if not t.check.agrees
+            ],
             "damaged": self.damaged,
             "skipped": self.skipped,
         }
+
+
+def _identity(call: Call) -> bytes | None:
+    """A fork or a resumed session copies calls that were paid for once. This is the same in every copy."""
+    return hashlib.sha256(ascii((call.stamp, call.reply)).encode()).digest() if call.stamp else None
+
+
+def _checked(check: UsageCheck) -> Json | None:
+    change = _change(check.tokens, check.provider_tokens)
+    return asdict(check) | {"change": change, "agrees": check.agrees} if check.calls else None
 
 
 def _change(new: float, old: float) -> float:

@@ -5,8 +5,9 @@ from os.path import commonpath
 from pathlib import Path
 
 from harness.replay.policies import BASELINE, ENGINE
+from harness.replay.usage import TOLERANCE
 from prime_context.wire.records import Json
-from reports.text import plain
+from reports.text import plain, plural
 
 NAME_WIDTH, CALL_WIDTH = 32, 54
 LEGEND = (
@@ -28,10 +29,6 @@ def _percent(change: float) -> str:
     return f"{change:+.1f}%"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def render(report: Json) -> str:
     """The totals come last, where a long list of transcripts leaves them in sight."""
     paths = {transcript["name"]: Path(transcript["name"]).absolute() for transcript in report["transcripts"]}
@@ -39,7 +36,7 @@ def render(report: Json) -> str:
     names = {name: plain(str(path.relative_to(folder)), NAME_WIDTH) for name, path in paths.items()}
     sections = [_transcripts(report, names)] if len(names) > 1 else []
     sections += [_tools(report), _outputs(report, names)] if report["outputs"] else []
-    return "\n\n".join([*sections, _totals(report), f"{LEGEND}\n{report['basis']}"])
+    return "\n\n".join([*sections, _totals(report), _usage_check(report, names), f"{LEGEND}\n{report['basis']}"])
 
 
 def _transcripts(report: Json, names: dict[str, str]) -> str:
@@ -85,6 +82,24 @@ def _totals(report: Json) -> str:
         bill = f"{total['bill']:,}", *(_percent(total[f"{key}_change"]) for key in ("bill", "median", "worst"))
         tokens = f"{total['tokens']:,}", _percent(total["tokens_change"])
         rows.append([name, *bill, *tokens, f"{total['recoveries']:,}", f"{total['cache_breaks']:,}"])
-    title = f"Estimate for {_count(len(report['transcripts']), 'transcript')}, {_count(report['calls'], 'call')}:\n"
+    title = f"Estimate for {plural(len(report['transcripts']), 'transcript')}, {plural(report['calls'], 'call')}:\n"
     header = "Policy", "Bill", "Change", "Median", "Worst", "Prompt tokens", "Change", "Recoveries", "Cache breaks"
     return title + _table(header, rows)
+
+
+def _usage_check(report: Json, names: dict[str, str]) -> str:
+    if not (total := report["usage_check"]):
+        return "Not checked: no log has its provider's usage."
+    summary = (
+        f"Checked against the usage of {total['calls']:,} of {plural(report['calls'], 'call')}: {total['tokens']:,} "
+        f"prompt tokens where the provider counted {total['provider_tokens']:,} ({_percent(total['change'])})."
+    )
+    rows = [
+        [names[t["name"]], f"{check['tokens']:,}", f"{check['provider_tokens']:,}", _percent(check["change"])]
+        for t in report["transcripts"]
+        if (check := t["usage_check"]) and not check["agrees"]
+    ]
+    if not rows:
+        return summary
+    warning = f"Warning: these disagree with their own usage by over {TOLERANCE:.0%}, so their figures are unreliable."
+    return "\n".join([summary, warning, _table(("Transcript", "Replay", "Provider", "Difference"), rows)])

@@ -49,8 +49,9 @@ def parse_entry(line: bytes | None) -> Json | None:
 class Tree:
     """Wherever a leaf is asked for, None means the last entry, which is where a host resumes."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, opener: Callable[[Path], IO[bytes]] = open_transcript) -> None:
         self.file = path
+        self._open = opener
         self.header: Json = {}
         self.damaged: list[int] = []
         """The numbers of the lines that are not entries. What hung from one hangs from the entry before it."""
@@ -69,7 +70,7 @@ class Tree:
     def refresh(self) -> None:
         """Take in what has been appended to the file."""
         try:
-            with open_transcript(self.file) as file:
+            with self._open(self.file) as file:
                 self._scan(file)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise WireError(f"{self.file}: {error}") from error
@@ -202,7 +203,7 @@ class Tree:
                 yield entry["id"], message
 
     def _read(self, rows: Iterable[int]) -> Iterator[tuple[int, Json]]:
-        with open_transcript(self.file) as file:
+        with self._open(self.file) as file:
             for row in rows:
                 file.seek(self._offsets[row])
                 if (entry := parse_entry(file.readline(MOST_LINE_BYTES))) is None:

@@ -37,6 +37,13 @@ class Call:
     stamp: str = ""
     """With the reply, tells this call from any other, also where a fork has copied it. Empty if nothing does."""
     window: int | None = None
+    rounds: int = 1
+    """How often the provider read the prompt, as it does again after a tool of its own. The usage is their sum."""
+
+    @property
+    def counted(self) -> int:
+        """The prompt tokens that the provider reported, or 0."""
+        return self.usage.prompt if self.usage else 0
 
     @property
     def request(self) -> list[Message]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from prime_context.wire import messages
 from prime_context.wire.content import text_of
 from prime_context.wire.logs.calls import Call, Log, Turn, checked, history, read_lines, turns_back
-from prime_context.wire.records import Assistant, Json, Message, ToolResult, User
+from prime_context.wire.records import Assistant, Json, Message, ToolResult, Usage, User
 
 CLEARED = "[Old tool result content cleared]"
 
@@ -25,6 +25,13 @@ def _said(entry: Json) -> list[Message]:
     return checked(messages.read_request({"model": "", "messages": [entry["message"]]}).messages)
 
 
+def _rounds(message: Json, usage: Usage) -> int:
+    """How many of the model's own rounds a usage is the sum of."""
+    steps = (step for step in message["usage"].get("iterations") or () if step.get("type") == "message")
+    prompts = [used.prompt for step in steps if (used := messages.read_usage({"usage": step}))]
+    return len(prompts) if 0 < sum(prompts) <= usage.prompt else 1
+
+
 class _Reader:
     def __init__(self) -> None:
         self.conversations: dict[str, list[Call]] = {}
@@ -33,7 +40,8 @@ class _Reader:
         self._names: dict[str, str] = {}
         """By line, its conversation."""
         self._latest: dict[str, Turn | None] = {}
-        self._replies: dict[str, Call] = {}
+        self._replies: dict[tuple[str, str], tuple[Call, object]] = {}
+        """By conversation and message id: the latest call, and its request id."""
         self._unanswered: dict[str, Turn] = {}
         self._kept: dict[str, tuple[str, list[Turn]]] = {}
         """By the line that they will follow: the last line, and the turns, that a compaction keeps."""
@@ -91,15 +99,30 @@ class _Reader:
             raise ValueError("not a reply")
         usage = messages.read_usage(entry["message"])
         reply_id = str(entry["message"].get("id") or entry["uuid"])
-        if (call := self._replies.get(reply_id)) is None:
+        if (call := self._continued((name, reply_id), turn, usage, entry.get("requestId"))) is None:
             turn = Turn(turn, [Assistant()])
-            call = self._replies[reply_id] = Call(turn, stamp=reply_id)
+            call = Call(turn)
+            self._replies[name, reply_id] = (call, entry.get("requestId"))
             self.conversations.setdefault(name, []).append(call)
         call.extend(part)
         # Each line has the usage so far.
-        call.usage = usage or call.usage
+        if usage:
+            call.usage, call.rounds = usage, _rounds(entry["message"], usage)
+        call.stamp = f"{reply_id} {call.counted or entry.get('timestamp')}"
         self._unanswered.update({asked.id: call.turn for asked in part.calls})
         return turn
+
+    def _continued(self, key: tuple[str, str], turn: Turn | None, usage: Usage | None, request: object) -> Call | None:
+        """The call whose reply a line belongs to. Some relays give every reply the same id."""
+        if key not in self._replies:
+            return None
+        call, its_request = self._replies[key]
+        if turn is call.turn and len(call.turn.messages) == 1:
+            return call
+        # A tool may finish while the reply still streams. The rest of that reply has the same prompt.
+        if usage and usage.prompt and call.counted:
+            return call if usage.prompt == call.counted else None
+        return call if request and request == its_request else None
 
     def _keep(self, metadata: Json) -> None:
         if not (segment := metadata.get("preservedSegment")):

@@ -21,11 +21,19 @@ def recognises(entry: Json) -> bool:
 def read(lines: Iterable[bytes]) -> Log:
     reader = _Reader()
     damaged = read_lines(lines, reader.take)
+    reader.finish()
     return Log("codex", {"": reader.calls}, damaged)
 
 
 def _said(items: list[Json]) -> list[Message]:
     return checked(responses.read_request({"model": "", "input": items}).messages)
+
+
+def _is_work(item: Json) -> bool:
+    """Whether an item is from the model, and of a kind that a subagent does not inherit."""
+    if item.get("role") == "assistant":
+        return item.get("phase") not in ("final_answer", "partial_answer")
+    return item.get("type") == "reasoning" or str(item.get("type")).endswith("_call")
 
 
 class _Reader:
@@ -40,9 +48,13 @@ class _Reader:
         """Older releases log a call's usage before its reply."""
         self._window: int | None = None
         self._most_bytes: int | None = None
+        self._subagent: str | None = None
+        """This thread's id, if another spawned it and it has yet to begin its own work."""
+        self._inherits = False
 
     def take(self, entry: Json) -> None:
         payload = entry.get("payload")
+        self._follow_spawn(entry["type"], payload)
         match entry["type"], payload:
             case "session_meta", {"base_instructions": {"text": str(text)}} if not self._turn:
                 self._system = [System(text)]
@@ -64,6 +76,29 @@ class _Reader:
                 self._window = window
             case "event_msg", {"type": "token_count", "info": {"last_token_usage": last, "total_token_usage": total}}:
                 self._count(usage_of(last["input_tokens"], last["output_tokens"]), json.dumps(total))
+
+    def finish(self) -> None:
+        """A subagent that did no work may still have answered its task, which is the last one in the log."""
+        if self._subagent and self._inherits:
+            self.calls = [call for call in self.calls[-1:] if call.turn is self._turn]
+
+    def _follow_spawn(self, kind: str, payload: object) -> None:
+        """A subagent's log may begin with its parent's prompts, answers and token counts, but none of its work."""
+        match kind, payload:
+            case "session_meta", {"id": str(thread)} if self._subagent:
+                self._inherits |= thread != self._subagent
+            case "session_meta", {"id": str(thread), "source": {"subagent": _}, **meta} if not self._turn:
+                self._subagent, self._inherits = thread, bool(meta.get("forked_from_id"))
+            case "response_item", dict(item) if _is_work(item):
+                self._begin_own_work()
+            case _, {"trigger_turn": True}:
+                self._begin_own_work()
+
+    def _begin_own_work(self) -> None:
+        if self._subagent and self._inherits:
+            self.calls.clear()
+            self._open = self._early = None
+        self._subagent = None
 
     def _history(self) -> list[Message]:
         return history(self._turn)[len(self._system) :]

@@ -1,8 +1,6 @@
 """Tells a log's kind from its content, and reads it."""
 
-import gzip
 import json
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -13,7 +11,8 @@ from typing import IO
 from prime_context.wire.content import WireError
 from prime_context.wire.logs import atif, claude_code, codex, message_list, pi
 from prime_context.wire.logs.calls import MALFORMED, Log
-from prime_context.wire.tree import MOST_LINE_BYTES, bounded_lines, open_transcript
+from prime_context.wire.logs.packed import DAMAGED, open_log
+from prime_context.wire.tree import MOST_LINE_BYTES, bounded_lines
 
 FIRST_LINES = 5
 """How far to look for a line that shows the kind; the first may be damaged."""
@@ -30,16 +29,16 @@ class NotALog(WireError):
 def read_log(path: Path) -> Log:
     """Raises `WireError`, with the file's name, if none of it can be used."""
     try:
-        with open_transcript(path) as file:
+        with open_log(path) as file:
             read = _line_reader(path, islice(_lines(file), FIRST_LINES))
             file.seek(0)
             return read(_lines(file)) if read else _read_document(file.read(MOST_DOCUMENT_BYTES + 1))
     except WireError as error:
         raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
-    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise WireError(f"{path}: the gzip file is damaged or cut short") from error
+    except DAMAGED as error:
+        raise WireError(f"{path}: the compressed file is damaged or cut short") from error
     except OSError as error:
-        raise WireError(f"{path}: {error.strerror}") from error
+        raise WireError(f"{path}: {error.strerror or error}") from error
 
 
 def _lines(file: IO[bytes]) -> Iterator[bytes]:

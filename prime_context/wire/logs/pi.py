@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prime_context.wire import session
 from prime_context.wire.logs.calls import MALFORMED, Call, Log, Turn, checked
+from prime_context.wire.logs.packed import open_log
 from prime_context.wire.records import Assistant, Json, Message
 from prime_context.wire.tree import Tree
 
@@ -17,7 +18,7 @@ def recognises(entry: Json) -> bool:
 
 
 def read(path: Path, lines: Iterable[bytes]) -> Log:
-    tree = Tree(path)
+    tree = Tree(path, open_log)
     calls: list[Call] = []
     damaged = set(tree.damaged)
     _header, *numbers = (n for n, line in enumerate(lines, 1) if line.strip() and n not in damaged)
