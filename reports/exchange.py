@@ -1,6 +1,8 @@
 """Attempts as a CSV table, in and out."""
 
+import logging
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +24,8 @@ _COUNTS = ["attempt", "repeat", "main_passed", "main_total", "model_calls", "pro
 _REALS = ["agent_seconds", "cost_usd"]
 _TRUE, _FALSE = {"true", "yes", "y", "1", "wahr", "vrai"}, {"false", "no", "n", "0", "falsch", "faux"}
 MOST_PLANNED = 5_000_000
+MOST_LINES_NAMED = 20
+_log = logging.getLogger(__name__)
 
 
 def export_csv(run: Run) -> str:
@@ -39,8 +43,10 @@ def export_csv(run: Run) -> str:
     return table.to_csv(index=False, lineterminator="\r\n")
 
 
-def import_csv(path: Path, baseline: str | None) -> tuple[RunInfo, list[AttemptRow]]:
-    """Raises `RunFolderError` with the line and value at fault."""
+def import_csv(
+    path: Path, baseline: str | None, warn: Callable[[str], None] = _log.warning
+) -> tuple[RunInfo, list[AttemptRow]]:
+    """Raises `RunFolderError` with the line and value at fault. `warn` is told of rows that may be meant otherwise."""
     rows = read_rows(path, [column for column in COLUMNS if column not in ("title", "pressure")])
     if not rows:
         raise RunFolderError(f"{path} has no attempts")
@@ -48,7 +54,8 @@ def import_csv(path: Path, baseline: str | None) -> tuple[RunInfo, list[AttemptR
     attempts: dict[tuple[str, str, int, int], AttemptRow] = {}
     tasks: dict[str, TaskInfo] = {}
     for row in rows:
-        task = tasks.get(row.text("task").casefold()) or tasks.setdefault(row.text("task").casefold(), _task(row))
+        key = row.value("task").lower()
+        task = tasks.get(key) or tasks.setdefault(key, _task(row))
         attempt = _attempt(row, task.name, numbers)
         if attempts.setdefault((attempt.task, attempt.arm, attempt.repeat, attempt.attempt), attempt) is not attempt:
             raise row.error("attempt", f"a second time for task {attempt.task} under {attempt.arm}")
@@ -90,7 +97,25 @@ def import_csv(path: Path, baseline: str | None) -> tuple[RunInfo, list[AttemptR
         machine="",
         packages=[],
     )
+    if lines := _lines_after_a_pass(rows, list(attempts.values())):
+        more = f" and {len(lines) - MOST_LINES_NAMED:,} more" if len(lines) > MOST_LINES_NAMED else ""
+        warn(
+            f"{path}, line{'s' if len(lines) > 1 else ''} {', '.join(map(str, lines[:MOST_LINES_NAMED]))}{more}: "
+            "a further attempt after the task had already passed under that arm. It is read as a retry, not as "
+            "another sample. If it is an independent run, give it its own number in a `repeat` column."
+        )
     return info, list(attempts.values())
+
+
+def _lines_after_a_pass(rows: list[Row], attempts: list[AttemptRow]) -> list[int]:
+    passed: set[tuple[str, str, int]] = set()
+    lines = []
+    for row, attempt in sorted(zip(rows, attempts, strict=True), key=lambda pair: pair[1].attempt):
+        if (key := (attempt.task, attempt.arm, attempt.repeat)) in passed:
+            lines.append(row.line)
+        elif attempt.outcome == "pass":
+            passed.add(key)
+    return sorted(lines)
 
 
 def _task(row: Row) -> TaskInfo:
@@ -106,9 +131,17 @@ def _task(row: Row) -> TaskInfo:
 
 
 def _choice(row: Row, column: str, choices: tuple[str, ...]) -> Any:
-    if (word := row.text(column).lower()) and word not in choices:
+    if (word := row.value(column).lower()) and word not in choices:
         raise row.error(column, f"not one of {', '.join(choices)}")
     return word or None
+
+
+def _check_pass(row: Row, passed: int | None, total: int | None, edge: str | None) -> None:
+    # A task may have only an edge check. Its export then states the outcome.
+    if total == 0 and not (edge in _TRUE and row.text("outcome")):
+        raise row.error("main_total", "and no checks make no pass; give the number of checks, or fill in error")
+    if (passed is not None and passed != total) or edge in _FALSE:
+        raise row.error("outcome", "but a check failed")
 
 
 def _attempt(row: Row, task: str, numbers: Numbers) -> AttemptRow:
@@ -123,7 +156,7 @@ def _attempt(row: Row, task: str, numbers: Numbers) -> AttemptRow:
             raise row.error(column, "but every row needs one, and attempts and repeats count from 1")
     edge = _choice(row, "edge_passed", (*sorted(_TRUE), *sorted(_FALSE)))
     # Spreadsheets and data frames have their own spellings of nothing, and these would each lose an attempt.
-    if row.text("error").lower() in ("-", "na", "n/a", "#n/a", "nan", "none", "null", "0", "false"):
+    if row.value("error").lower() in ("-", "na", "n/a", "#n/a", "nan", "none", "null", "0", "false"):
         raise row.error("error", "which may mean no error; leave the cell empty if so")
     outcome: Any = _choice(row, "outcome", get_args(Outcome)) or ("error" if row.text("error") else None)
     if outcome is None:
@@ -133,10 +166,12 @@ def _attempt(row: Row, task: str, numbers: Numbers) -> AttemptRow:
         outcome = "pass" if counts["main_passed"] == counts["main_total"] and edge in _TRUE else "fail"
     if (counts["main_passed"] or 0) > (counts["main_total"] or 0):
         raise row.error("main_passed", "which is more than main_total")
+    if outcome == "pass":
+        _check_pass(row, counts["main_passed"], counts["main_total"], edge)
     cost = numbers.real(row, "cost_usd")
     return AttemptRow(
         task=task,
-        arm=row.text("arm").lower(),
+        arm=row.value("arm").lower(),
         outcome=outcome,
         edge_passed=None if edge is None else edge in _TRUE,
         progress=None,

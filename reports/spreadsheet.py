@@ -13,6 +13,8 @@ from reports.folder import RunFolderError
 
 MOST_BYTES = 256 * 2**20
 HEADER_WITHIN = 50
+_SPACES = re.compile(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 
 
 def needs_apostrophe(text: str) -> bool:
@@ -30,8 +32,17 @@ class Row:
         cell = self.cells.get(column, "")
         return cell[1:] if cell.startswith("'") and needs_apostrophe(cell[1:]) else cell
 
+    def value(self, column: str) -> str:
+        """A cell to parse or compare. An East Asian keyboard may type letters and digits in full width."""
+        return self.text(column).translate(_FULL_WIDTH)
+
     def error(self, column: str, problem: str) -> RunFolderError:
         return RunFolderError(f"{self.path}, line {self.line}: {column} is {self.text(column)[:60]!r}, {problem}")
+
+
+def _tidy(cell: str) -> str:
+    """Joins only spellings that look the same. NFKC would also turn 10² into 102."""
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", cell)).strip()
 
 
 def _heading(cell: str) -> str:
@@ -67,7 +78,7 @@ def read_rows(path: Path, required: Collection[str]) -> list[Row]:
     rows = []
     try:
         for raw in reader:
-            line, cells = start + 1 + reader.line_num, [unicodedata.normalize("NFKC", cell).strip() for cell in raw]
+            line, cells = start + 1 + reader.line_num, list(map(_tidy, raw))
             if not any(cells) or list(map(_heading, cells[:2])) == header[:2]:
                 continue
             if not fewest <= len(cells) <= len(header):
@@ -97,7 +108,7 @@ class Numbers:
         doubtful: tuple[Row, str] | None = None
         for row in rows:
             for column in columns:
-                if not (text := row.text(column)) or (text.isdecimal() and len(text) < 16):
+                if not (text := row.value(column)) or (text.isdecimal() and len(text) < 16):
                     continue
                 values = {mark: _read_number(text, mark) for mark in marks}
                 marks = [
@@ -107,7 +118,8 @@ class Numbers:
                 ]
                 if not marks:
                     kind = "whole number" if column in whole else "number"
-                    raise row.error(column, f"not a {kind} of 0 or more, written like the others in the file")
+                    problem = f"not a {kind} of 0 or more, written like the others in the file"
+                    raise row.error(column, f"{problem}; leave the cell empty if it is unknown")
                 if len({values[mark] for mark in marks}) > 1:
                     doubtful = doubtful or (row, column)
         if doubtful and len(marks) > 1:
@@ -115,7 +127,7 @@ class Numbers:
         self._decimal = marks[0]
 
     def real(self, row: Row, column: str) -> float | None:
-        text = row.text(column)
+        text = row.value(column)
         return float(text) if text.isdecimal() else _read_number(text, self._decimal) if text else None
 
     def whole(self, row: Row, column: str) -> int | None:

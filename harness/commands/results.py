@@ -74,13 +74,16 @@ def import_table(table: Path, folder: Path, baseline: str | None) -> None:
     from reports.summary import closing_summary
 
     refuse_used(folder)
-    info, attempts = import_csv(table, baseline)
+    warnings: list[str] = []
+    info, attempts = import_csv(table, baseline, warnings.append)
     claim(folder)
     write_tables(folder, attempts, [], [])
     write_info(folder, info)
     run = read_run(folder)
     write_report(run, folder / REPORT)
-    print(f"{closing_summary(run)}\n\n{plain(f'Report: {folder / REPORT}')}")
+    print(plain(f"{closing_summary(run)}\n\nReport: {folder / REPORT}"), flush=True)
+    for warning in warnings:
+        print(plain(f"pcbench: warning: {warning}"), file=sys.stderr)
 
 
 def export_csv(folder: Path, output: Path | None) -> None:
@@ -88,7 +91,7 @@ def export_csv(folder: Path, output: Path | None) -> None:
 
     text = exchange.export_csv(read_run(folder))
     if output is None:
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write("\r\n".join(map(plain, text.split("\r\n"))).encode())
         return
     with replacing(_output(output, ".csv")) as file:
         # The byte-order mark tells Excel that this is UTF-8.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.commands import results
 from reports.exchange import export_csv, import_csv
 from reports.folder import RunFolderError, write_info
 from reports.json_report import as_json
@@ -99,3 +100,63 @@ def test_an_export_runs_no_formula_and_comes_back_still_labelled_as_scripted(tmp
     kept = run.attempts.columns.drop(["progress", "wait_seconds"])
     assert again.attempts[kept].equals(run.attempts[kept])
     assert "no live model ran" in render(again)[:100]
+
+
+def table_of(tmp_path, *rows, more=""):
+    (tmp_path / "t.csv").write_text("\n".join([HEADER + more, *rows]), "utf-8")
+    return tmp_path / "t.csv"
+
+
+@pytest.mark.parametrize(
+    ("checks", "outcome", "message"),
+    [
+        ("0,0,true", "", "main_total is '0', and no checks make no pass"),
+        ("0,0,", "pass", "main_total is '0'"),
+        ("3,5,true", "pass", "outcome is 'pass', but a check failed"),
+        ("5,5,false", "pass", "outcome is 'pass', but a check failed"),
+    ],
+)
+def test_a_pass_that_the_checks_do_not_support_is_refused(tmp_path, checks, outcome, message):
+    with pytest.raises(RunFolderError, match=f"line 2: {message}"):
+        import_csv(table_of(tmp_path, f"a,,,vanilla,1,{checks},9,1,6,9,,{outcome}", more=",outcome"), None)
+
+
+def test_a_stated_pass_of_a_task_with_only_an_edge_check_stands(tmp_path):
+    _, [row] = import_csv(table_of(tmp_path, "a,,,vanilla,1,0,0,true,9,1,6,9,,pass", more=",outcome"), None)
+    assert row.outcome == "pass"
+
+
+@pytest.mark.parametrize("number", ["10²", "½", "1½", "①", "10₂", "Ⅳ"])
+def test_a_numeral_that_is_not_a_digit_is_refused(tmp_path, number):
+    with pytest.raises(RunFolderError, match=f"cost_usd is '{number}', not a number"):
+        import_csv(table_of(tmp_path, f"a,,,vanilla,1,5,5,true,9,{number},6,9,"), None)
+
+
+def test_names_stay_apart_unless_they_look_the_same(tmp_path):
+    names = ["10²", "102", "Maße", "Masse", "x™", "xTM", "café 1"]
+    rows = [f"{name},,,vanilla,1,5,5,true,9,1,6,9," for name in names]
+    typed = "cafe\u0301\xa01,,,ｃｏｎｔｅｘｔ,１,5,5,ＴＲＵＥ,9,１．５,6,12\u202f345,"
+    info, attempts = import_csv(table_of(tmp_path, *rows, typed), None)
+    assert {task.name for task in info.tasks} == set(names)
+    assert [arm.name for arm in info.arms] == ["vanilla", "context"]
+    assert (attempts[-1].outcome, attempts[-1].cost_usd, attempts[-1].provider_tokens) == ("pass", 1.5, 12345)
+
+
+def test_import_names_the_lines_of_attempts_after_a_pass(tmp_path, capsys):
+    attempts = [("a", 3, 0, 1), ("a", 1, 0, 1), ("a", 2, 5, 1), ("a", 4, 5, 1), ("a", 1, 5, 2), ("b", 2, 5, 1)]
+    rows = [f"{task},,,vanilla,{n},{passed},5,true,9,1,6,9,,{repeat}" for task, n, passed, repeat in attempts]
+    results.import_table(table_of(tmp_path, *rows, more=",repeat"), tmp_path / "run", None)
+    assert re.search(r"t\.csv, lines 2, 5: .*already passed.*`repeat` column", capsys.readouterr().err)
+    warnings = []
+    import_csv(table_of(tmp_path, *rows[1:3], *rows[4:], more=",repeat"), None, warnings.append)
+    assert not warnings
+
+
+def test_a_printed_export_escapes_control_characters_and_a_file_keeps_them(tmp_path, capsys):
+    error = "a\x1b]0;title\x07\x9b2J\u202e\rb\nc"
+    saved(tmp_path / "run", [attempt("a", "vanilla", None, "error", error=error), attempt("a", "context")])
+    results.export_csv(tmp_path / "run", None)
+    printed = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    assert {row["error"] for row in printed} == {"", r"a\x1b]0;title\x07\x9b2J\u202e\rb" + "\nc"}
+    results.export_csv(tmp_path / "run", tmp_path / "t.csv")
+    assert error.encode() in (tmp_path / "t.csv").read_bytes()
