@@ -1,6 +1,6 @@
 """Judges deliverables on hidden fixtures.
 
-The checks run in one container and the deliverables in others, so expected values are never within their reach.
+The checks run in one container and the deliverables in others, so the checks are out of the deliverables' reach.
 The kit asks for what it needs as lines of JSON; `Cases` answers.
 """
 

@@ -3,6 +3,7 @@
 from kit.case import Case, Finished, Server, visible_truth
 from kit.compare import close, equal, expect, same_items, same_json, same_rows
 from kit.files import csv_text, write, write_csv, write_json, write_jsonl
+from kit.pytests import pytest_outcomes
 from kit.verdict import check, edge_check, scenario
 from kit.web import App, Exchange, Request, Response, Service
 
@@ -21,6 +22,7 @@ __all__ = [
     "edge_check",
     "equal",
     "expect",
+    "pytest_outcomes",
     "same_items",
     "same_json",
     "same_rows",

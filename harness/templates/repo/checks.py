@@ -1,19 +1,13 @@
 """Runs the repository's tests, as the fixture has them, and the hidden ones."""
 
 from pathlib import Path
-from xml.etree import ElementTree
 
-from kit import Case, check, equal, scenario
+from kit import check, equal, pytest_outcomes, scenario
 
 
 @scenario
 def results() -> dict[str, str]:
-    """Each test's outcome. An exit status would not do: the code under test can end pytest with 0."""
-    with Case() as case:
-        case.write("tests/test_hidden.py", Path(__file__).with_name("hidden").joinpath("test_hidden.py").read_text())
-        case.run("python -m pytest tests --junitxml=/tmp/results.xml", status=None)
-        tests = ElementTree.fromstring(case.text("/tmp/results.xml")).iter("testcase")
-    return {test.attrib["name"]: test[0].get("message", test[0].tag) if len(test) else "passed" for test in tests}
+    return pytest_outcomes("tests", hidden=Path(__file__).with_name("hidden"))
 
 
 def passed(*names: str) -> None:
