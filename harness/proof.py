@@ -16,9 +16,9 @@ from harness.gateway.walkthrough import read_walkthrough
 from harness.playthrough import replay
 from harness.sandbox.spec import Limits
 from harness.tasks.cases import hidden_seed
+from harness.tasks.contents import STATEMENT, WALKTHROUGH, digest_of, files_in
 from harness.tasks.judge import Verdict, check_names, judge
 from harness.tasks.staging import SEED, ReadyTask
-from harness.tasks.task import STATEMENT, WALKTHROUGH, digest_of, files_in
 
 SEEDS = (SEED, SEED + 1, SEED + 2)
 # Shorter texts turn up by chance.
@@ -123,7 +123,7 @@ async def wrong(ready: ReadyTask) -> AsyncIterator[Finding]:
 async def _try_mistake(ready: ReadyTask, mistake: Wrong, source: Path) -> Finding:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch).resolve()
-        shutil.copytree(ready.task.folder / "solution", copy, dirs_exist_ok=True)
+        shutil.copytree(ready.task.folder / "solution", copy, symlinks=True, dirs_exist_ok=True)
         for edit in mistake.edits:
             path = (copy / edit.file).resolve()
             text = read_text(path) if path.is_relative_to(copy) and path.is_file() else ""
@@ -153,6 +153,8 @@ async def secrecy(ready: ReadyTask) -> AsyncIterator[Finding]:
         given = (visible.files(stage) / path.relative_to(task.folder / "solution") for stage in stages)
         if any(file.is_file() and secrets[str(path)] == file.read_bytes() for file in given):
             del secrets[str(path)]
+    # A fixture reads the run's copy of the code, whose line ends may differ.
+    secrets |= {f"the text of {path}": (ready.code / path.name).read_bytes() for path in code}
     async with ready.workspace(visible) as workspace:
         for stage in stages:
             await workspace.advance(stage)

@@ -10,7 +10,8 @@ from arms.definition import Arm
 from harness.cluster.messages import Order
 from harness.errors import BadInput
 from harness.experiment import Experiment, is_built_in
-from harness.tasks.task import BACKSTAGE, Task, find_task, load_task
+from harness.tasks.contents import BACKSTAGE
+from harness.tasks.task import Task, find_task, load_task
 
 PIECE = 2**20
 MOST_SENT = 2 * 2**30

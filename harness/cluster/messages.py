@@ -15,7 +15,8 @@ from harness.gateway.journal import Entry
 from harness.options import RunOptions
 from harness.records import Result
 from harness.sites import Status
-from harness.tasks.task import KIT, files_in
+from harness.tasks.contents import files_in
+from harness.tasks.task import KIT
 from reports.schema import AttemptKey, RunInfo
 
 SIZE_BYTES = 8

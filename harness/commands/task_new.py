@@ -4,7 +4,8 @@ import shlex
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.tasks.task import files_in, select_tasks
+from harness.tasks.contents import files_in
+from harness.tasks.task import select_tasks
 from harness.terminal import plain
 
 TEMPLATES = Path(__file__).parents[1] / "templates"

@@ -10,8 +10,9 @@ from harness.gateway.walkthrough import SHELL_TOOL, Header, Step, Walkthrough
 from harness.playthrough import BASELINE, replay
 from harness.records import load_result
 from harness.sandbox.choose import open_sandbox
+from harness.tasks.contents import WALKTHROUGH
 from harness.tasks.staging import ReadyTask
-from harness.tasks.task import WALKTHROUGH, load_task
+from harness.tasks.task import load_task
 from harness.terminal import plain
 from prime_context.wire.content import WireError, arguments_object
 from prime_context.wire.records import Assistant

@@ -1,4 +1,4 @@
-"""Moves files in and out of containers. Only regular files and folders ever reach the host."""
+"""Moves files in and out of containers. Only regular files and folders are copied out."""
 
 import asyncio
 import contextlib
@@ -51,8 +51,11 @@ async def upload(container: Container, folder: Path, target: str = WORKSPACE, sk
         raise TransferError(f"cannot add files to {target}: {said.getvalue().decode(errors='replace')[:200]}")
 
 
-async def download(container: Container, paths: Sequence[str], folder: Path, most_bytes: int) -> None:
-    """Copy workspace paths into a host folder. Missing paths, links, pipes and devices are passed over."""
+async def download(container: Container, paths: Sequence[str], folder: Path, most_bytes: int) -> dict[str, str]:
+    """Copy workspace paths into a host folder. Missing paths, links, pipes and devices are passed over.
+
+    Gives the target of each link, by its path.
+    """
     command = f"tar -c --hard-dereference -- {shlex.join(paths)} 2>/dev/null"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile() as file:
@@ -63,14 +66,15 @@ async def download(container: Container, paths: Sequence[str], folder: Path, mos
             raise TransferError(f"{', '.join(paths)} hold more than {most_bytes // 2**20} MiB")
         file.seek(0)
         try:
-            await asyncio.to_thread(_unpack, file, folder)
+            return await asyncio.to_thread(_unpack, file, folder)
         except OSError:
             # If these files filled the disk, other attempts need the room back.
             shutil.rmtree(folder, ignore_errors=True)
             raise
 
 
-def _unpack(file: IO[bytes], folder: Path) -> None:
+def _unpack(file: IO[bytes], folder: Path) -> dict[str, str]:
+    links = {}
     try:
         with tarfile.open(fileobj=file, mode="r:") as archive:
             for count, member in enumerate(archive):
@@ -83,6 +87,8 @@ def _unpack(file: IO[bytes], folder: Path) -> None:
                     raise TransferError(f"a path to copy is longer than {LONGEST_PATH} bytes")
                 if member.isdir():
                     (folder / name).mkdir(parents=True, exist_ok=True)
+                elif member.issym():
+                    links[str(name)] = member.linkname
                 elif member.isreg() and not member.issparse() and (content := archive.extractfile(member)):
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     with (folder / name).open("wb") as copy:
@@ -90,6 +96,7 @@ def _unpack(file: IO[bytes], folder: Path) -> None:
                     (folder / name).chmod(0o755 if member.mode & 0o100 else 0o644)
     except tarfile.TarError as error:
         raise TransferError(f"cannot copy files out of the container: {error}") from error
+    return links
 
 
 @contextlib.contextmanager
@@ -113,9 +120,14 @@ def link_into(source: Path, folder: Path) -> None:
     """Show a cached tree in a mountable folder without copying it. Its files replace those of the same name."""
     for path in sorted(source.rglob("*")):
         target = folder / path.relative_to(source)
-        if path.is_dir():
+        # An earlier link is replaced, never written through.
+        if target.is_symlink() or target.is_file():
+            target.unlink()
+        if path.is_symlink():
+            shutil.rmtree(target, ignore_errors=True)
+            target.symlink_to(path.readlink())
+        elif path.is_dir():
             target.mkdir(exist_ok=True)
             target.chmod(0o755)
         else:
-            target.unlink(missing_ok=True)
             target.hardlink_to(path)

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import hashlib
 import os
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +15,11 @@ from harness.errors import Fault
 from harness.sandbox.choose import Sandbox
 from harness.sandbox.container import Container, TransferError
 from harness.sandbox.files import MODIFIED, download, link_into, mountable_folder, upload
+from harness.sandbox.links import add_links
 from harness.sandbox.spec import WORKSPACE, Limits, Root, Spec
 from harness.scratch import own_scratch
-from harness.tasks.task import BACKSTAGE, INPUTS, KIT, STATEMENT, WALKTHROUGH, Task, digest_of
+from harness.tasks.contents import STATEMENT, copy_task, digest_of
+from harness.tasks.task import INPUTS, KIT, Task
 
 SEED = 1
 """What the agent sees. Hidden seeds are derived from it."""
@@ -61,7 +62,11 @@ class Workspace:
 
     async def collect(self, deliverables: Sequence[str], folder: Path) -> None:
         await self.container.kill_all()
-        await download(self.container, deliverables, folder, MOST_DELIVERED)
+        links = await download(self.container, deliverables, folder, MOST_DELIVERED)
+        add_links(folder, {path: target for path, target in links.items() if self._gave_link(path)})
+
+    def _gave_link(self, path: str) -> bool:
+        return any((self.fixture.files(stage) / path).is_symlink() for stage in range(1, self.stage + 1))
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,8 @@ class ReadyTask:
         own_root = await sandbox.with_packages(task.settings.packages, task.folder)
         image = image or task.settings.image
         root = await sandbox.with_image(image) if image else own_root
-        return cls(task, sandbox, root, own_root, await asyncio.to_thread(_copy_code, task))
+        code = Path(tempfile.mkdtemp(dir=own_scratch()), "task")
+        return cls(task, sandbox, root, own_root, await asyncio.to_thread(copy_task, task.folder, code))
 
     @contextlib.asynccontextmanager
     async def own_container(self) -> AsyncIterator[Container]:
@@ -113,10 +119,17 @@ class ReadyTask:
             if ended.status:
                 raise Fault(f"{source} failed on seed {seed}: {last_line(said) or 'it ran out of time or memory'}")
             try:
-                await download(container, ["."], folder, Limits().disk)
+                links = await download(container, ["."], folder, Limits().disk)
             except TransferError as error:
                 raise Fault(f"{source}: {error}") from error
         (folder / "1" / STATEMENT).write_text(self.task.statement, "utf-8")
+        links.pop(f"1/{STATEMENT}", None)
+        for stage in range(1, stages + 1):
+            prefix = f"{stage}/"
+            own = {path.removeprefix(prefix): target for path, target in links.items() if path.startswith(prefix)}
+            if leaving := add_links(folder / str(stage), own):
+                named = f"{leaving[0]} is a link to {own[leaving[0]]}"
+                raise Fault(f"{source}: {named}, which leaves the workspace; use a relative link within it, or a copy")
         await asyncio.to_thread(_settle, folder)
 
     @contextlib.asynccontextmanager
@@ -168,14 +181,6 @@ def last_line(text: str) -> str:
     return text.strip().rpartition("\n")[2][:400]
 
 
-def _copy_code(task: Task) -> Path:
-    def backstage(folder: str, names: list[str]) -> Sequence[str]:
-        return (*BACKSTAGE, WALKTHROUGH) if Path(folder) == task.folder else ()
-
-    copy = Path(tempfile.mkdtemp(dir=own_scratch()), "task")
-    return shutil.copytree(task.folder, copy, symlinks=True, ignore=backstage)
-
-
 def _settle(folder: Path) -> None:
     for path in folder.rglob("*"):
-        os.utime(path, (MODIFIED, MODIFIED))
+        os.utime(path, (MODIFIED, MODIFIED), follow_symlinks=False)

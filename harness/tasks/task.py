@@ -1,9 +1,8 @@
 """A task folder, and how one is found."""
 
-import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,16 +12,14 @@ from pydantic import AfterValidator, Field, model_validator
 
 from arms.toml_file import Strict, read_text, read_toml, suggestion, validate
 from harness.errors import BadInput
+from harness.tasks.contents import STATEMENT, refuse_bad_links, refuse_deliverables_behind_links, task_digest
+from harness.tasks.contents import WALKTHROUGH as WALKTHROUGH
 
 _PACKAGED = Path(__file__).parents[1] / "corpus"
 CORPUS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "tasks"
 KIT = CORPUS / "kit"
 
 INPUTS = "inputs"
-STATEMENT = "TASK.md"
-WALKTHROUGH = "walkthrough.jsonl"
-# No part of what a task asks or how it judges.
-BACKSTAGE = ("solution", "wrong.toml", ".git")
 SECONDS = {"N": 600, "L": 900, "M": 1200, "H": 1800}
 
 
@@ -96,28 +93,14 @@ class Task:
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(self.folder, skip=BACKSTAGE)
-
-
-def files_in(folder: Path, skip: Sequence[str] = ()) -> list[Path]:
-    """Files that belong to a folder, without the top-level names in `skip` or what tools and desktops leave."""
-    litter = {"__pycache__", ".DS_Store", ".mypy_cache", ".ruff_cache"}
-    found = ((path, path.relative_to(folder).parts) for path in sorted(folder.rglob("*")) if path.is_file())
-    return [path for path, parts in found if parts[0] not in skip and not litter.intersection(parts)]
-
-
-def digest_of(folder: Path, skip: Sequence[str] = ()) -> str:
-    digest = hashlib.sha256()
-    for path in files_in(folder, skip):
-        name = path.relative_to(folder).as_posix()
-        content = read_text(path).encode() if name in (STATEMENT, "task.toml") else path.read_bytes()
-        digest.update(f"{name}\0{len(content)}\0".encode() + content)
-    return digest.hexdigest()[:16]
+        return task_digest(self.folder)
 
 
 def load_task(folder: Path) -> Task:
     folder = folder.resolve()
+    refuse_bad_links(folder)
     settings = validate(Settings, read_toml(folder / "task.toml"), folder / "task.toml")
+    refuse_deliverables_behind_links(folder, settings.deliverables)
     for name in ("fixture.py", "checks.py", *(["service.py"] if settings.services else [])):
         if not (folder / name).is_file():
             raise BadInput(f"{folder / name} is missing; `pcbench task new DIR` writes an example")

@@ -21,7 +21,7 @@ def fixture(seed: int, edge: bool, stages: int) -> None:
         out = Path(f"/workspace/{stage}")
         (out / "inputs").mkdir(parents=True)
         if stage == 1 and (TASK / "given").is_dir():
-            shutil.copytree(TASK / "given", out, dirs_exist_ok=True)
+            shutil.copytree(TASK / "given", out, symlinks=True, dirs_exist_ok=True)
         if (papers := TASK / "papers" / str(stage)).is_dir():
             shutil.copytree(papers, out / "inputs", dirs_exist_ok=True)
         out.with_suffix(".truth").write_bytes(pickle.dumps(generate(out, seed, stage, edge)))
