@@ -14,11 +14,13 @@ from filelock import FileLock
 
 from prime_context.errors import BadInput
 from prime_context.output import encode
+from prime_context.proxy.marks import digest
 from prime_context.proxy.upstream import SECRET_HEADER, is_loopback
 
 SECRET_VARIABLE = "PRIME_CONTEXT_PROXY_SECRET"
 SOCKETS = Path("/proc/net/tcp")
 ESTABLISHED = "01"
+KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 
 
 def load_secret(folder: Path) -> str:
@@ -32,6 +34,11 @@ def load_secret(folder: Path) -> str:
     if not re.fullmatch(r"[\w-]+", secret, re.ASCII):
         raise BadInput(f"the secret in {SECRET_VARIABLE} or {path} may hold only letters, digits, - and _")
     return secret
+
+
+def account_of(request: web.Request, secret: str, project: str) -> str:
+    """Stands for a request's credentials in a project. No key can be had from it."""
+    return digest(secret, project, *(request.headers.get(name, "") for name in KEY_HEADERS))
 
 
 def _spell(address: tuple[str, int]) -> str:

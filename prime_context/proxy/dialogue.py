@@ -4,8 +4,9 @@ import logging
 import sqlite3
 
 from prime_context.proxy.conversation import JOINED
-from prime_context.proxy.conversations import Conversations, Position
-from prime_context.proxy.marks import Mark, digest, mark_reply
+from prime_context.proxy.conversations import Conversations
+from prime_context.proxy.marks import Mark, Sender, digest, mark_reply
+from prime_context.proxy.matching import Position
 from prime_context.proxy.summaries import purpose_of, sealed_alias, summary_alias
 from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
@@ -18,7 +19,7 @@ MOST_ROUNDS = 8
 
 
 class Dialogue:
-    def __init__(self, conversations: Conversations, hider: Hider, size: int) -> None:
+    def __init__(self, conversations: Conversations, hider: Hider, size: int, account: str) -> None:
         self.hider = hider
         self.size = size
         """Bytes in the client's body."""
@@ -27,6 +28,7 @@ class Dialogue:
         self._conversations = conversations
         self._placed, self._marks = conversations.arrivals.read(hider)
         self._history = [place.record for place in self._placed]
+        self._sender = Sender.of(account, self._history)
         self._signed = bool(hider.signatures(hider.items()))
         self._sealed = hider.sealed_summaries(hider.items())
         self._purpose = "compaction" if hider.asks_to_compact() else purpose_of(self._history)
@@ -41,7 +43,7 @@ class Dialogue:
         if self.hider.name in names:
             # The client has the engine already.
             return None
-        if position := self._conversations.find(self._history, self._marks, self._signed, self._sealed):
+        if position := self._conversations.find(self._history, self._marks, self._sender, self._signed, self._sealed):
             self._enter(position)
         elif names and not self._signed:
             self._begin()
@@ -67,13 +69,13 @@ class Dialogue:
         with self.conversation.lock:
             self.conversation.engine.note_options(self.hider.body)
             self._items = self.conversation.restore(self.hider, self._placed, self._marks)
-        if any(isinstance(message, ToolResult) for message in self._history):
-            # Views are about to be chosen and sent. A retry must find them, even after a crash.
-            self._add(Mark(self._marks[-1].key), "asked")
+        if any(isinstance(message, Assistant | ToolResult) for message in self._history):
+            # Views are about to be chosen and sent. A retry must find them, even after a crash, and a twin must not.
+            self._add(Mark(self._marks[-1].key, exact=self._marks[-1].exact), "asked")
 
     def _add(self, mark: Mark, state: str) -> None:
         assert self._position
-        self._conversations.index.add(mark, self._position.conversation, self._position.branch, state)
+        self._conversations.index.add(mark, self._position.conversation, self._position.branch, state, self._sender)
 
     def request(self) -> bytes:
         assert self._position
@@ -120,13 +122,13 @@ class Dialogue:
     def _record(self, said: list[Json], results: list[Json]) -> None:
         """Before the client has the reply's end: after a crash it then holds either no reply or one on record."""
         shown = self.hider.api.read_reply(self.hider.merge(self.replies)).message
-        mark = mark_reply(self._marks[-1].key, shown)
+        mark = mark_reply(self._marks[-1], shown)
         if self.recoveries or self.conversation.hides(mark):
             self.conversation.remember(self.hider, mark, said, results)
         if sealed := self.hider.sealed_summaries(said):
             self._add(Mark(digest(mark.key, sealed[-1]), sealed_alias(sealed[-1])), "open")
         if self._purpose == "compaction" and not shown.calls:
-            mark = Mark(mark.key, summary_alias(shown.text))
+            mark = Mark(mark.key, summary_alias(shown.text), mark.exact)
         self._add(mark, "open")
 
     def close(self) -> None:

@@ -11,34 +11,66 @@ from prime_context.output import encode
 from prime_context.wire.content import arguments_object
 from prime_context.wire.records import Assistant, Message, System, ToolCall, ToolResult, User
 
-RANDOM_ID = re.compile(r"[A-Za-z0-9-]{20}")
-"""Hosted providers make up call ids that no other conversation has. Local servers may simply count."""
+LONG_ID = re.compile(r"[A-Za-z0-9-]{20}")
+PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
+LEAST_PIECES = 5
 
 
 @dataclass(slots=True)
 class Mark:
     key: str
-    """Stands for a message and all before it."""
+    """Stands for a message and all before it. A long call id stands in for that call's arguments and result."""
     alias: str | None = None
     """Stands for a reply wherever it is, so that it is found after the client has cut or edited what came before."""
+    exact: str = ""
+    """Like `key`, with every argument, result and image. The two are equal if `key` leaves none out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    """Digests of what a request has besides its history. Both may change in the course of a conversation."""
+
+    account: str
+    """Its credentials and the proxy's working directory."""
+    system: str
+
+    @classmethod
+    def of(cls, account: str, history: Sequence[Message]) -> "Sender":
+        return cls(account, digest(*(message.text for message in history if isinstance(message, System))))
 
 
 def digest(*parts: str) -> str:
     return hashlib.sha256(encode("\0".join(parts))).hexdigest()[:32]
 
 
-def _call(call: ToolCall) -> str:
-    # Clients tidy up arguments, so these count only if the id tells nothing.
-    if RANDOM_ID.search(call.id):
-        return call.id
+def _has_random_id(call: ToolCall) -> bool:
+    """A random id keeps changing between letters and digits. A counted one may be long too, by a name or by zeros."""
+    runs = re.findall(r"[A-Za-z0-9-]{20,}", call.id.replace(call.name, ":") if len(call.name) > 3 else call.id)
+    return any(len(PIECE.findall(run)) >= LEAST_PIECES for run in runs)
+
+
+def _spell(call: ToolCall) -> str:
     return json.dumps([call.id, call.name, arguments_object(call.arguments)], sort_keys=True)
 
 
-def mark_reply(before: str, reply: Assistant) -> Mark:
+def _after(before: Mark, *parts: str) -> Mark:
+    return Mark(digest(before.key, *parts), exact=digest(before.exact, *parts))
+
+
+def mark_reply(before: Mark, reply: Assistant) -> Mark:
     if not reply.calls:
-        return Mark(digest(before, "said", "".join(reply.text.split())))
-    calls = list(map(_call, reply.calls))
-    return Mark(digest(before, "called", *calls), digest(*calls) if RANDOM_ID.search(reply.calls[0].id) else None)
+        return _after(before, "said", "".join(reply.text.split()))
+    # Clients tidy up arguments.
+    calls = [call.id if LONG_ID.search(call.id) else _spell(call) for call in reply.calls]
+    alias = digest(*calls) if _has_random_id(reply.calls[0]) else None
+    return Mark(digest(before.key, "called", *calls), alias, digest(before.exact, "called", *map(_spell, reply.calls)))
+
+
+def _mark_result(before: Mark, result: ToolResult) -> Mark:
+    text = result.text.strip()
+    key = digest(before.key, "result", result.call_id, "" if LONG_ID.search(result.call_id) else text)
+    images = (image.data for image in result.images)
+    return Mark(key, exact=digest(before.exact, "result", result.call_id, text, *images))
 
 
 def mark_history(history: Sequence[Message], earlier: Sequence[Mark]) -> list[Mark]:
@@ -47,13 +79,12 @@ def mark_history(history: Sequence[Message], earlier: Sequence[Mark]) -> list[Ma
     for message in history:
         match message:
             case Assistant():
-                last = mark_reply(last.key, message)
+                last = mark_reply(last, message)
             case System():
-                last = Mark(last.key)
+                last = Mark(last.key, exact=last.exact)
             case User(text):
-                last = Mark(digest(last.key, "user", text.strip()))
-            case ToolResult(call_id, text):
-                # Results are most of a request, and a random id says enough.
-                last = Mark(digest(last.key, "result", call_id, "" if RANDOM_ID.search(call_id) else text.strip()))
+                last = _after(last, "user", text.strip())
+            case ToolResult():
+                last = _mark_result(last, message)
         marks.append(last)
     return marks

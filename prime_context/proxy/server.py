@@ -16,7 +16,7 @@ from aiohttp import ClientError, ClientResponse, ClientSession, web
 
 from prime_context.errors import BadInput
 from prime_context.prompt import TOOL
-from prime_context.proxy.access import admit, load_secret
+from prime_context.proxy.access import account_of, admit, load_secret
 from prime_context.proxy.conversations import Conversations
 from prime_context.proxy.dialogue import Dialogue
 from prime_context.proxy.rounds import MALFORMED, Rounds, is_unbound, refuse, relay
@@ -48,6 +48,7 @@ class Proxy:
     later: ThreadPoolExecutor
     """For what no client waits for."""
     tally: Tally = field(default_factory=Tally)
+    project: str = field(default_factory=os.getcwd)
 
     async def listen(self, upstream: Upstream, port: int = 0) -> str:
         """Serve an upstream on a port of loopback. Returns the server's URL, with no path."""
@@ -114,7 +115,8 @@ class Proxy:
         if kind is None:
             return await relay(request, await send(raw))
         self.tally.requests += 1
-        opening = asyncio.get_running_loop().run_in_executor(None, self._open, kind, raw, coding)
+        account = account_of(request, self.secret, self.project)
+        opening = asyncio.get_running_loop().run_in_executor(None, self._open, kind, raw, coding, account)
         try:
             dialogue, body = await asyncio.shield(opening)
         except asyncio.CancelledError:
@@ -135,14 +137,16 @@ class Proxy:
                 if dialogue.replies:
                     self.later.submit(dialogue.count)
 
-    def _open(self, kind: type[Hider], raw: bytes, coding: str | None) -> tuple[Dialogue | None, bytes | None]:
+    def _open(
+        self, kind: type[Hider], raw: bytes, coding: str | None, account: str
+    ) -> tuple[Dialogue | None, bytes | None]:
         """The engine fails open: a request that it cannot take on goes as it came."""
         dialogue = None
         try:
             plain = _inflate(raw) if coding in ("gzip", "deflate") else raw
             if not (hider := kind(read_body(plain), TOOL.name)).is_plain():
                 return None, None
-            dialogue = Dialogue(self.conversations, hider, len(plain))
+            dialogue = Dialogue(self.conversations, hider, len(plain), account)
             return dialogue, dialogue.open()
         except (*MALFORMED, zlib.error, OSError, sqlite3.Error) as error:
             log.warning("A request passes through unchanged: %s: %.200s", type(error).__name__, error)

@@ -68,6 +68,7 @@ class Agent:
 
     stream: bool = True
     url: str = ""
+    key: str = KEY
     history: list = field(default_factory=list)
     replies: list = field(default_factory=list)
     options: dict = field(default_factory=dict)
@@ -91,7 +92,7 @@ class Agent:
 
     def openai(self):
         return openai.AsyncOpenAI(
-            base_url=self.url, api_key=KEY, max_retries=0, http_client=openai.DefaultAsyncHttpxClient(verify=False)
+            base_url=self.url, api_key=self.key, max_retries=0, http_client=openai.DefaultAsyncHttpxClient(verify=False)
         )
 
 
@@ -152,7 +153,7 @@ class Messages(Agent):
         body |= {"tools": [{"name": "bash", "input_schema": SCHEMA}]} | self.options
         http = anthropic.DefaultAsyncHttpxClient(verify=False)
         async with anthropic.AsyncAnthropic(
-            base_url=self.url.removesuffix("/v1"), api_key=KEY, max_retries=0, http_client=http
+            base_url=self.url.removesuffix("/v1"), api_key=self.key, max_retries=0, http_client=http
         ) as client:
             if self.stream:
                 async with client.messages.stream(**body) as events:
