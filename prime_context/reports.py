@@ -67,7 +67,8 @@ def status(engine: "Engine") -> str:
     if family:
         rows["Children, forks"] = f"{len(family)}; {_usage(family)}"
         rows["In all"] = _usage([archive, *family])
-    return "\n".join(f"{name + ':':<17}{value}" for name, value in rows.items())
+    lines = [*rows.items(), *(("Problem", fault) for fault in engine.settings.faults)]
+    return "\n".join(f"{name + ':':<17}{value}" for name, value in lines)
 
 
 def _counts(counts: dict[str, int]) -> str:

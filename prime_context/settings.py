@@ -3,19 +3,33 @@
 import difflib
 import hashlib
 import json
+import logging
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from prime_context.config import Config
-from prime_context.errors import BadInput
+from prime_context.errors import BadInput, plain
 from prime_context.skills.library import read_small
 from prime_context.wire.records import Json
 
+log = logging.getLogger(__name__)
+
 FILE = ".prime/agent/prime-context.json"
 SIZES = ("minTextBytes", "capsuleMaxBytes", "readMaxBytes")
+KEYS = {key.lower(): key for key in Config().model_dump()}
+ALL_OFF: Json = {
+    "enabled": False,
+    "auxiliaryMode": "off",
+    "autoLearn": "off",
+    "skillBudgetTokens": 0,
+    "systemPolicy": False,
+}
+SWITCH_OF_MODEL = {"auxiliaryModel": "auxiliaryMode", "learningModel": "autoLearn"}
+"""Without the model that the user chose, these calls would go to one that may be dearer."""
 
 
 def default_home() -> Path:
@@ -27,55 +41,118 @@ class Settings:
     config: Config
     trusted: bool = False
     files: list[Path] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """What could not be understood, and what is off because of it."""
+    held: list[str] = field(default_factory=list)
+    """What waits for trust."""
+
+    @property
+    def problems(self) -> list[str]:
+        return self.faults + self.held
 
 
 def load(home: Path, project: Path) -> Settings:
-    """Never fails: what is wrong is left out, and listed."""
+    """`read_files`, with a warning for each fault."""
+    found = read_files(home, project)
+    for fault in found.faults:
+        log.warning("%s", plain(fault))
+    return found
+
+
+def read_files(home: Path, project: Path) -> Settings:
+    """Never fails. Whatever the user may have meant to turn off, in words that cannot be understood, is off."""
     user_file, project_file = Path.home().resolve() / FILE, project / FILE
     trusted = os.path.exists(_trust_file(home, project))
-    files = [path for path in dict.fromkeys([user_file, project_file]) if os.path.lexists(path)]
+    files = list(filter(_may_exist, dict.fromkeys([user_file, project_file])))
     values = Config().model_dump()
-    problems = []
+    faults, held = [], []
     for path in files:
-        try:
-            given = _read(path)
-        except BadInput as error:
-            problems.append(f"{path} is ignored: {error}")
-            continue
+        given, mistakes = _understand(path)
         for key, value in given.items():
-            if fault := _fault(key, value, values, trusted or path == user_file):
-                problems.append(f"{path}: {fault}")
-            else:
+            if trusted or path == user_file or _is_harmless(key, value, values[key]):
                 values[key] = value
-    return Settings(Config.model_validate(values), trusted, files, problems)
+            else:
+                stays = f"{key} stays {json.dumps(values[key])}"
+                held.append(f"{path}: {stays} until you run `prime-context trust` in this project")
+        for mistake, off in mistakes:
+            values |= off
+            faults.append(f"{path}: {mistake} ({_outcome(off)} until that is mended)")
+    return Settings(Config.model_validate(values), trusted, files, faults, held)
 
 
-def _read(path: Path) -> Json:
+def _may_exist(path: Path) -> bool:
+    """A file in a folder that cannot be entered may turn something off, too."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
+
+
+def _understand(path: Path) -> tuple[Json, list[tuple[str, Json]]]:
+    """A file's valid settings, and each mistake in it with what that turns off."""
+    try:
+        pairs = _read(path)
+    except BadInput as error:
+        return {}, [(str(error), ALL_OFF)]
+    given: Json = {}
+    mistakes = []
+    for key, value in pairs:
+        if mistake := _mistake(key, value, given):
+            mistakes.append((mistake, _at_stake(key, value)))
+        else:
+            given[key] = value
+    return given, mistakes
+
+
+def _read(path: Path) -> tuple[tuple[str, object], ...]:
+    """An object is read as a tuple of its pairs, so that a repeated key is seen."""
     text = read_small(path)
     try:
-        given = json.loads(text)
+        given = json.loads(text, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
         raise BadInput(f"it is not JSON, which has no comments or trailing commas: {error}") from None
-    if not isinstance(given, dict):
+    if not isinstance(given, tuple):
         raise BadInput("it must hold one JSON object")
     return given
 
 
-def _fault(key: str, value: object, so_far: Json, trusted: bool) -> str:
-    if key not in so_far:
-        nearest = difflib.get_close_matches(key[:60], so_far, n=1)
-        return f"there is no setting {key[:60]!r}" + (f"; did you mean {nearest[0]}?" if nearest else "")
-    stays = f"{key} stays {json.dumps(so_far[key])}"
+def _nearest(key: str) -> str | None:
+    found = difflib.get_close_matches(key[:60].lower(), KEYS, n=1)
+    return KEYS[found[0]] if found else None
+
+
+def _mistake(key: str, value: object, earlier: Json) -> str:
+    if key not in KEYS.values():
+        nearest = _nearest(key)
+        return f"there is no setting {key[:60]!r}" + (f"; did you mean {nearest}?" if nearest else "")
     try:
         Config.model_validate({key: value}, strict=True)
     except ValidationError as error:
-        return f"{stays}: {error.errors()[0]['msg']}"
-    switches_off = value is False or (key in ("auxiliaryMode", "autoLearn") and value == "off")
-    smaller = key == "skillBudgetTokens" and value < so_far[key]
-    if trusted or key in SIZES or switches_off or smaller or value == so_far[key]:
-        return ""
-    return f"{stays} until you run `prime-context trust` in this project"
+        return f"{key} is not valid: {error.errors()[0]['msg']}"
+    return f"{key} is given twice, with different values" if earlier.get(key, value) != value else ""
+
+
+def _at_stake(key: str, value: object) -> Json:
+    """What an entry with a mistake in it may have been meant to turn off."""
+    meant = _nearest(key) or ""
+    if (switch := SWITCH_OF_MODEL.get(meant, meant)) in ALL_OFF:
+        return {switch: ALL_OFF[switch]}
+    # A nested object may hold any setting.
+    says_off = isinstance(value, tuple) or str(value).lower() in ("false", "off", "no")
+    return ALL_OFF if says_off or key.lower().startswith("disable") else {}
+
+
+def _outcome(off: Json) -> str:
+    if off == ALL_OFF:
+        return "the engine, its model calls and skills are off"
+    return ", ".join(f"{key} is {json.dumps(value)}" for key, value in off.items()) or "it is left out"
+
+
+def _is_harmless(key: str, value: Any, so_far: Any) -> bool:
+    """Whether a stranger's project may set it."""
+    switches_off = key in ALL_OFF and value == ALL_OFF[key]
+    return key in SIZES or switches_off or value == so_far or (key == "skillBudgetTokens" and value < so_far)
 
 
 def _trust_file(home: Path, project: Path) -> Path:

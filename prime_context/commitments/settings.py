@@ -30,6 +30,10 @@ class Settings(BaseModel):
 
     @classmethod
     def from_environment(cls) -> Self:
+        # With the base URL's name mistyped, the key would go to the conversation's provider.
+        known = [PREFIX + name.upper() for name in VARIABLES]
+        if unknown := [name for name in os.environ if name.startswith(PREFIX) and name not in known]:
+            raise BadInput(f"there is no setting {unknown[0]}; its end must be one of {', '.join(VARIABLES).upper()}")
         given = {name: value for name in VARIABLES if (value := os.environ.get(PREFIX + name.upper(), "").strip())}
         if "provider" in given and "model" not in given:
             raise BadInput(f"{PREFIX}PROVIDER needs {PREFIX}MODEL")

@@ -106,11 +106,12 @@ class Bridge:
                 Engine, conversation, home, config, cwd=folder, parent=parent, ask=self._ask
             )
             offer |= {"tool": asdict(self._engine.tool), "policy": self._engine.policy, "spillLimit": SPILL_LIMIT}
+            offer["warning"] = plain("\n".join(self._engine.settings.faults))
         if confined.commitments if confined else commitments:
             try:
                 self._observer = Settings() if confined else Settings.from_environment()
             except BadInput as error:
-                return offer | {"warning": f"commitments are off: {error}"}
+                return offer | {"warning": f"{offer.get('warning', '')}\ncommitments are off: {error}".strip()}
             self._keeper = Keeper(self, self._observer)
             offer["commitments"] = True
         return offer

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from prime_context import Config, Engine, settings
+from prime_context import BadInput, Config, Engine, commitments, settings
 
 
 @pytest.fixture
@@ -53,44 +53,86 @@ def test_until_it_is_trusted_a_project_only_sets_sizes_and_switches_off(project)
     assert Engine("chat", cwd=project).config == engine.config
 
 
+OFF = Config(enabled=False, auxiliaryMode="off", autoLearn="off", skillBudgetTokens=0, systemPolicy=False)
+
+
 @pytest.mark.parametrize(
     ("key", "value", "problem"),
     [
-        ("capsuleMaxBytes", 511, "capsuleMaxBytes stays 4096"),
-        ("capsuleMaxBytes", 10**400, "capsuleMaxBytes stays 4096"),
-        ("minTextBytes", "12", "minTextBytes stays"),
-        ("minTextBytes", True, "minTextBytes stays"),
-        ("enabled", "false", "enabled stays true"),
-        ("auxiliaryMode", "on", "'utility-gated' or 'off'"),
-        ("libraryPath", "a\0b", "libraryPath stays"),
-        ("libraryPath", "\ud800", "libraryPath stays"),
-        ("skillBudgetTokens", None, "skillBudgetTokens stays 800"),
-        ("min_text_bytes", 1, "did you mean minTextBytes?"),
+        ("capsuleMaxBytes", 511, "capsuleMaxBytes is not valid"),
+        ("capsuleMaxBytes", 10**400, "capsuleMaxBytes is not valid"),
+        ("minTextBytes", "12", "minTextBytes is not valid"),
+        ("minTextBytes", True, "minTextBytes is not valid"),
+        ("libraryPath", "a\0b", "libraryPath is not valid"),
+        ("libraryPath", "\ud800", "libraryPath is not valid"),
+        ("min_text_bytes", 0, "did you mean minTextBytes?"),
+        ("//", "a comment", "there is no setting '//'"),
     ],
     ids=lambda value: ascii(value)[:20],
 )
-def test_a_bad_value_falls_back_alone_and_doctor_says_so(project, key, value, problem):
+def test_a_mistake_that_turns_nothing_off_is_left_out_alone(project, key, value, problem):
     save(project.parent / "user", {key: value, "readMaxBytes": 1000})
     engine = Engine("chat", cwd=project)
     assert engine.config == Config(readMaxBytes=1000)
-    assert problem.replace("4096", str(Config().capsule_max_bytes)) in engine.command("doctor")
+    assert problem in engine.command("doctor")
 
 
 @pytest.mark.parametrize(
+    ("content", "off", "problem"),
+    [
+        ({"enabled": "false"}, {"enabled": False}, "valid boolean (enabled is false until"),
+        ({"enabled": 0}, {"enabled": False}, "valid boolean"),
+        ({"ENABLED": False}, {"enabled": False}, "did you mean enabled?"),
+        ({"disabled": True}, {"enabled": False}, "no setting 'disabled'"),
+        (b'{"enabled": false, "enabled": true}', {"enabled": False}, "given twice"),
+        ({"auxiliaryMode": False}, {"auxiliaryMode": "off"}, "'utility-gated' or 'off'"),
+        ({"auxiliary_mode": "off"}, {"auxiliaryMode": "off"}, "did you mean auxiliaryMode?"),
+        ({"auxiliaryModel": ["a/cheap"]}, {"auxiliaryMode": "off"}, "valid string"),
+        ({"autoLearn": "Off"}, {"autoLearn": "off"}, "'utility-gated' or 'off'"),
+        ({"learning_model": "a/cheap"}, {"autoLearn": "off"}, "did you mean learningModel?"),
+        ({"skillBudgetTokens": "0"}, {"skillBudgetTokens": 0}, "valid integer"),
+        ({"systemPolicy": None}, {"systemPolicy": False}, "valid boolean"),
+    ],
+)
+def test_a_mistake_in_a_switch_turns_it_off(project, content, off, problem):
+    save(project.parent / "user", content)
+    engine = Engine("chat", cwd=project)
+    assert engine.config == Config(**off)
+    assert problem in engine.command("doctor")
+
+
+@pytest.mark.parametrize("whose", ["user", "my prójéct"])
+@pytest.mark.parametrize(
     ("content", "problem"),
     [
-        (b'{"enabled": false,\n// a comment\n}', "line 2"),
+        (b'{"enabled": false,}', "trailing commas"),
+        (b'{"enabled": false,\n// a comment\n}', "line "),
+        (b"", "not JSON"),
         (b"[]", "one JSON object"),
         (b"[" * 30_000, "not JSON"),
         (b"1" * 5000, "not JSON"),
         ('{"enabled": false}'.encode("utf-16"), "save it as UTF-8"),
         (b" " * 2**21, "it is over"),
+        ({"engine": {"enabled": False}}, "no setting 'engine'"),
+        ({"mode": "off"}, "no setting 'mode'"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
-def test_a_bad_file_is_ignored_and_doctor_names_the_cause(project, content, problem):
-    save(project, content)
+def test_a_file_that_cannot_be_understood_turns_all_off_and_says_why(project, caplog, whose, content, problem):
+    save(project.parent / whose, content)
     engine = Engine("chat", cwd=project)
-    assert engine.config == Config()
-    assert f"{project / settings.FILE} is ignored: " in engine.command("doctor")
-    assert problem in engine.command("doctor")
+    assert engine.config == OFF
+    for told in (caplog.text, engine.command("doctor"), engine.command("status")):
+        assert f"{project.parent / whose / settings.FILE}: " in told and problem in told and "are off" in told
+
+
+def test_a_strangers_project_cannot_turn_on_what_a_broken_file_left_off(project):
+    save(project.parent / "user", b'{"enabled": false,}')
+    save(project, Config().model_dump())
+    assert Engine("chat", cwd=project).config == OFF
+
+
+def test_a_mistyped_variable_of_the_observer_is_refused(monkeypatch):
+    monkeypatch.setenv("PRIME_COMMITMENT_OBSERVER_BASEURL", "http://127.0.0.1/v1")
+    with pytest.raises(BadInput, match="no setting PRIME_COMMITMENT_OBSERVER_BASEURL"):
+        commitments.Settings.from_environment()
