@@ -1,10 +1,17 @@
 """`prime-context proxy` and `prime-context run`. The server is imported only when one of them runs."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 PORT = 8741
+
+
+class ProviderName(StrEnum):
+    OPENAI = "openai"
+    ANTHROPIC = "anthropic"
+
 
 Recall = Annotated[
     bool,
@@ -30,6 +37,9 @@ def run(
     upstream: Annotated[
         str | None, typer.Option(metavar="URL", help="By default, the base URL already set, or else the provider's.")
     ] = None,
+    provider: Annotated[
+        list[ProviderName] | None, typer.Option(help="Whose requests and key go to --upstream. Repeat it for both.")
+    ] = None,
     recall: Recall = False,
 ) -> None:
     """Run an agent, such as claude or codex, behind a proxy of its own."""
@@ -37,4 +47,4 @@ def run(
 
     from prime_context.proxy.launch import run_behind
 
-    raise typer.Exit(asyncio.run(run_behind(command, upstream, recall)))
+    raise typer.Exit(asyncio.run(run_behind(command, upstream, provider or [], recall)))

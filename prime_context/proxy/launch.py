@@ -8,15 +8,16 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from logging.handlers import BufferingHandler
+from pathlib import Path
 
 from prime_context.errors import BadInput, plain
 from prime_context.proxy.clients import point_at
 from prime_context.proxy.clients.variables import Start
 from prime_context.proxy.server import open_proxy
 from prime_context.proxy.upstream import Upstream
-from prime_context.settings import default_home
+from prime_context.settings import default_home, read_files
 
 PASSED_ON = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 NO_TRAFFIC_HINT = "the command may have a base URL of its own in its settings; see `prime-context proxy --help`"
@@ -29,8 +30,14 @@ def _tell(lines: Iterable[str]) -> None:
             print(plain(f"prime-context: {line}"), file=sys.stderr)
 
 
+def _tell_faults() -> None:
+    """The settings are read for each conversation, but the user is looking now."""
+    _tell(read_files(default_home(), Path.cwd().resolve()).faults)
+
+
 async def serve(url: str, port: int, recall: bool) -> None:
     upstream = Upstream.parse(url)
+    _tell_faults()
     logging.basicConfig(format="prime-context: %(message)s")
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -69,15 +76,18 @@ def _spawn(start: Start) -> subprocess.Popen[bytes]:
     return process
 
 
-async def run_behind(command: list[str], url: str | None, recall: bool) -> int:
+async def run_behind(command: list[str], url: str | None, providers: Sequence[str], recall: bool) -> int:
     """Returns the command's exit status, as a shell would give it."""
     if not shutil.which(command[0]):
         raise BadInput(f"cannot run {command[0]}: there is no such program")
+    if providers and not url:
+        raise BadInput("--provider says whose base URL --upstream is, so it needs --upstream")
+    _tell_faults()
     # The screen is the command's until it ends.
     warnings = BufferingHandler(capacity=10_000)
     logging.getLogger().addHandler(warnings)
     async with open_proxy(default_home(), recall) as proxy:
-        process = _spawn(await point_at(proxy, command, url))
+        process = _spawn(await point_at(proxy, command, url, providers))
         status = await asyncio.to_thread(process.wait)
     _tell(dict.fromkeys(record.getMessage() for record in warnings.buffer))
     _tell(proxy.tally.lines() if proxy.tally.requests else [f"{proxy.tally.lines()[0]}; {NO_TRAFFIC_HINT}"])

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aiohttp import ClientError, ClientResponse, ClientSession, web
+from aiohttp.typedefs import Handler
 
 from prime_context.errors import BadInput
 from prime_context.prompt import TOOL
@@ -56,6 +57,18 @@ class Proxy:
         async def handle(request: web.Request) -> web.StreamResponse:
             return await self._handle(request, upstream)
 
+        return await self._serve(handle, port)
+
+    async def refusing(self, reason: str) -> str:
+        """The URL of a server that forwards nothing, and tells its clients and the user why."""
+
+        async def handle(_: web.Request) -> web.StreamResponse:
+            log.warning("%s", reason)
+            return refuse(400, "invalid_request_error", reason)
+
+        return await self._serve(handle, 0)
+
+    async def _serve(self, handle: Handler, port: int) -> str:
         app = web.Application(client_max_size=MOST_BODY)
         app.router.add_route("*", "/{path:.*}", handle)
         # When a client hangs up, so does the proxy: the provider can then stop writing.

@@ -1,15 +1,36 @@
 """How a command is pointed at the proxy, which then forwards to where the command would have gone."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from prime_context.proxy.clients import claude, codex
-from prime_context.proxy.clients.variables import ANTHROPIC, OPENAI, Start, point_variables, refuse_dotenv
+from prime_context.proxy.clients.variables import (
+    PROVIDERS,
+    Start,
+    hold_back,
+    point_variables,
+    providers_at,
+    refuse_dotenv,
+)
 from prime_context.proxy.server import Proxy
 
 
-async def point_at(proxy: Proxy, command: list[str], url: str | None) -> Start:
-    """Listen for each upstream that the command may use. `url` overrules them."""
+async def _point_other(proxy: Proxy, start: Start, url: str | None, providers: Sequence[str]) -> None:
+    """A command that may use either provider, or both."""
+    meant = (providers or [provider.name for provider in providers_at(url)]) if url else ()
+    for provider in PROVIDERS:
+        if provider.name in meant:
+            await point_variables(proxy, start, provider, url)
+        elif url and not provider.already_set():
+            await hold_back(proxy, start, provider)
+        else:
+            refuse_dotenv(provider)
+            await point_variables(proxy, start, provider, None)
+
+
+async def point_at(proxy: Proxy, command: list[str], url: str | None, providers: Sequence[str] = ()) -> Start:
+    """Listen for each upstream that the command may use. `url` overrules that of `providers`, or of the one it fits."""
     start = Start(list(command), dict(os.environ))
     match Path(command[0]).stem:
         case "codex":
@@ -17,10 +38,7 @@ async def point_at(proxy: Proxy, command: list[str], url: str | None) -> Start:
         case "claude":
             await claude.point_at(proxy, start, url)
         case _:
-            for provider in (ANTHROPIC, OPENAI):
-                if not url:
-                    refuse_dotenv(provider)
-                await point_variables(proxy, start, provider, url)
+            await _point_other(proxy, start, url, providers)
     # Claude Code turns it off when it sees a base URL, and then sends every MCP tool with every request.
     start.environment.setdefault("ENABLE_TOOL_SEARCH", "true")
     if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):

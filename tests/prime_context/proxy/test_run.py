@@ -6,14 +6,16 @@ import sys
 from pathlib import Path
 
 import aiohttp
+import anthropic
 import pytest
 from yarl import URL
 
 from prime_context.errors import BadInput
 from prime_context.proxy.clients import point_at
 from prime_context.proxy.clients.codex import openai_url
+from prime_context.proxy.clients.variables import providers_at
 from prime_context.proxy.server import open_proxy
-from tests.prime_context.proxy.clients import Chat, recover, start
+from tests.prime_context.proxy.clients import Chat, Messages, log, recover, sent, start
 from tests.provider import Say, provider, run
 from tests.support import finish
 
@@ -24,9 +26,9 @@ async def test_run_keeps_the_upstreams_passes_the_status_and_says_what_was_saved
     async with provider([run("a"), recover(), Say("Done.")], strict=True) as model, provider([Say("Hi.")]) as other:
         already = {"OPENAI_BASE_URL": model.url, "ANTHROPIC_BASE_URL": other.url.removesuffix("/v1")}
         process = await start("run", "--", "sh", "-c", f"{SHOW}; read word; echo $word; exit 7", **already)
-        openai, anthropic, tool_search = (await process.stdout.readline()).decode().split()
+        openai, messages, tool_search = (await process.stdout.readline()).decode().split()
         assert await Chat(url=openai).ask("Go.") == "Done."
-        async with aiohttp.request("POST", f"{anthropic}/v1/messages", json={"messages": []}) as answer:
+        async with aiohttp.request("POST", f"{messages}/v1/messages", json={"messages": []}) as answer:
             assert answer.status == 200
         ran = await finish(process, b"typed\n")
     assert (ran.status, ran.out, tool_search, len(other.requests)) == (7, "typed\n", "true", 1)
@@ -64,6 +66,7 @@ async def test_proxy_prints_its_address_and_stops_cleanly(home):
     [
         (["proxy", "--upstream", "127.0.0.1/v1"], "must be a URL"),
         (["proxy", "--upstream", "http://me:hunter2@127.0.0.1/v1"], "no user, password or query"),
+        (["run", "--provider", "openai", "sh"], "needs --upstream"),
         (["run", "--", "no-such-agent"], "cannot run no-such-agent"),
     ],
 )
@@ -81,6 +84,101 @@ async def test_no_key_goes_to_a_server_that_the_client_would_not_have_used(home,
         environment = (await point_at(proxy, ["agent"], None)).environment
         assert "OPENAI_BASE_URL" not in environment and await reaches(model, environment["OPENAI_API_BASE"])
     assert proxy.tally.requests == 1
+
+
+KEYS = {"OPENAI_API_KEY": "dummy-openai", "ANTHROPIC_API_KEY": "dummy-anthropic"}
+
+
+def keys_seen(model):
+    return {key for key in KEYS.values() for headers in model.headers if key in str(headers)}
+
+
+def agents(environment):
+    return (
+        Chat(url=environment["OPENAI_BASE_URL"], key=KEYS["OPENAI_API_KEY"]),
+        Messages(url=environment["ANTHROPIC_BASE_URL"], key=KEYS["ANTHROPIC_API_KEY"]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "at_upstream"),
+    [
+        ([], {"dummy-openai"}),
+        (["--provider", "anthropic"], {"dummy-anthropic"}),
+        (["--provider", "anthropic", "--provider", "openai"], set(KEYS.values())),
+    ],
+)
+async def test_upstream_gets_one_providers_key_and_the_other_keeps_its_own_url(home, options, at_upstream):
+    async with provider(lambda _: Say("Hi.")) as upstream, provider(lambda _: Say("Hi.")) as usual:
+        urls = {"OPENAI_BASE_URL": usual.url, "ANTHROPIC_BASE_URL": usual.url.removesuffix("/v1")}
+        command = ("sh", "-c", f"{SHOW}; read word")
+        process = await start("run", "--upstream", upstream.url, *options, *command, **KEYS, **urls)
+        for agent in agents(dict(zip(urls, (await process.stdout.readline()).decode().split(), strict=False))):
+            assert await agent.ask("Go.") == "Hi."
+        await finish(process, b"\n")
+    assert (keys_seen(upstream), keys_seen(usual)) == (at_upstream, set(KEYS.values()) - at_upstream)
+
+
+async def test_a_key_with_no_known_host_is_not_sent(home, monkeypatch, caplog):
+    async with provider([Say("Hi.")]) as upstream, open_proxy(home) as proxy:
+        monkeypatch.setattr(proxy.session, "request", only_to(upstream, proxy.session.request))
+        chat, messages = agents((await point_at(proxy, ["agent"], upstream.url)).environment)
+        with pytest.raises(anthropic.BadRequestError, match="export ANTHROPIC_BASE_URL"):
+            await messages.ask("Go.")
+        assert await chat.ask("Go.") == "Hi."
+    assert keys_seen(upstream) == {"dummy-openai"} and "--provider anthropic" in caplog.text
+
+
+def only_to(model, request):
+    """So that not even a fault takes a test to a provider's default host."""
+
+    def guarded(method, url, **options):
+        assert str(url).startswith(model.url)
+        return request(method, url, **options)
+
+    return guarded
+
+
+@pytest.mark.parametrize(
+    ("path", "dotenv", "expected"),
+    [
+        ("/v1/", "ANTHROPIC_API_KEY=k", ["openai"]),
+        ("/v1beta/openai", "", ["openai"]),
+        ("", "", ["anthropic"]),
+        ("", "OPENAI_API_KEY=k\nANTHROPIC_API_KEY=", ["openai"]),
+        ("/v1", 'OPENAI_API_KEY=k\r\nexport ANTHROPIC_BASE_URL = "HOST"\r\n', ["anthropic"]),
+        ("/v1", "ANTHROPIC_BASE_URL=HOST\nOPENAI_API_BASE=HOST/v1", ["anthropic", "openai"]),
+    ],
+)
+def test_whose_base_url_the_upstream_is(home, path, dotenv, expected):
+    (home.parent / ".env").write_text(dotenv.replace("HOST", "http://127.0.0.1"))
+    assert [each.name for each in providers_at(f"http://127.0.0.1{path}")] == expected
+
+
+def test_an_upstream_that_could_be_eithers_needs_a_name(home, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    (home.parent / ".env").write_text("ANTHROPIC_AUTH_TOKEN=k")
+    with pytest.raises(BadInput, match="--provider openai or --provider anthropic"):
+        providers_at("http://127.0.0.1/gateway")
+
+
+async def test_claude_code_is_not_started_with_a_base_url_that_cannot_be_read(home):
+    (home.parent / ".claude").mkdir()
+    (home.parent / ".claude/settings.json").write_text('{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1",}}')
+    async with open_proxy(home) as proxy:
+        with pytest.raises(BadInput, match=r"settings\.json, which is not JSON"):
+            await point_at(proxy, ["claude"], None)
+
+
+async def test_with_broken_settings_results_go_whole_and_the_user_is_told_at_once(home):
+    (path := home.parent / ".prime/agent/prime-context.json").parent.mkdir(parents=True)
+    path.write_text('{"enabled": false,}')
+    async with provider([run("a"), Say("Done.")]) as model:
+        process = await start("run", "--upstream", model.url, "sh", "-c", f"{SHOW}; read word")
+        url = (await process.stdout.readline()).decode().split()[0]
+        await Chat(url=url).ask("Go.")
+        ran = await finish(process, b"\n")
+    assert json.dumps(log("a")) in sent(model)[-1] and "trailing commas" in ran.err.splitlines()[0]
 
 
 async def reaches(model, url):
