@@ -63,13 +63,11 @@ class Comparison:
     arm: str
     passes: Passes
     all_attempts: Scope
-    """The pairs with a counted attempt on both sides, charged for every attempt they took."""
+    """The pairs with a counted attempt on both sides, charged for their failures and retries too."""
     both_pass: Scope
     """The pairs that both arms passed, charged for the counted attempts."""
     solved: tuple[int, int]
     """The baseline's and the arm's pairs, of known cost on both sides, that any of its attempts passed."""
-    unpriced_usd: float
-    """The least that the arm spent beyond the baseline's known spend, on pairs whose cost is unknown."""
     risk: float
     """The chance of a false finding that this comparison may take, as its share of 5% (Bonferroni)."""
 
@@ -92,7 +90,6 @@ def _compare(ledger: Ledger, baseline: str, arm: str) -> Comparison:
         all_attempts=_scope(base_spend, arm_spend),
         both_pass=_scope(theirs[both_pass], ours[both_pass]),
         solved=(int((base_spend["passes"][priced] > 0).sum()), int((arm_spend["passes"][priced] > 0).sum())),
-        unpriced_usd=float((arm_spend["known_cost_usd"] - base_spend["known_cost_usd"])[~priced].sum()),
         risk=0.05 / (len(ledger.run.arms) - 1),
     )
 

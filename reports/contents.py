@@ -5,9 +5,10 @@ from typing import Any
 from reports import listings, method, notices, scoreboard
 from reports.bootstrap import MIN_TASKS
 from reports.compare import compare_arms
+from reports.decision import PASS_MARGIN
 from reports.ledger import Ledger
 from reports.text import DETAIL_LIMIT
-from reports.verdict import PASS_MARGIN, judge_arm
+from reports.verdict import judge_arm
 
 
 def contents(ledger: Ledger) -> dict[str, Any]:
@@ -16,11 +17,12 @@ def contents(ledger: Ledger) -> dict[str, Any]:
         "run": run,
         "label": notices.label(run),
         "notices": notices.kind_notices(run) + notices.warnings(ledger),
-        "verdicts": [judge_arm(run, comparison) for comparison in comparisons],
+        "verdicts": [judge_arm(ledger, comparison) for comparison in comparisons],
         "plan": method.plan_line(run.info),
         "passes": scoreboard.passes_table(ledger),
         "boards": [scoreboard.make_board(ledger, comparison) for comparison in comparisons],
         "totals": scoreboard.totals_table(ledger),
+        "apart": scoreboard.apart_table(ledger),
         "results": listings.results_table(ledger),
         "retries": listings.retries_table(ledger),
         "left_out": listings.left_out_table(ledger),

@@ -3,7 +3,8 @@
 from typing import Any
 
 from reports.bootstrap import Interval
-from reports.gate import CONFIDENCE, Gate, Measure
+from reports.decision import Estimate, Measure
+from reports.gate import CONFIDENCE, Gate
 from reports.markdown import template
 from reports.notices import label
 from reports.text import Table, between, change, dollars, seconds
@@ -16,11 +17,12 @@ MOVERS = 5
 
 def gate_markdown(gate: Gate) -> str:
     header = ["Measure", "Base", "New", "Change", f"{CONFIDENCE:.0%} interval", "Margin", "Result"]
+    rows = [row for measure in gate.measures for row in _rows(measure, gate.new.simulated)]
     return template("gate.md.j2").render(
         gate=gate,
         label=label(gate.new),
         heading=_HEADINGS[gate.answer],
-        measures=Table(header, [_row(measure, gate.new.simulated) for measure in gate.measures], ["Base", "New"]),
+        measures=Table(header, rows, ["Base", "New"]),
         movers=_movers(gate),
         left_out=Table(["Task", "Why"], list(gate.left_out.items())[:MOST_ROWS]),
     )
@@ -30,21 +32,31 @@ def _points(fall: float) -> str:
     return f"{abs(100 * fall):.1f} points {'lower' if fall > 0 else 'higher'}" if abs(fall) > 1e-9 else "the same"
 
 
-def _row(measure: Measure, exact: bool) -> list[str]:
-    bounds, sides = measure.bounds, (measure.base, measure.new)
+def _rows(measure: Measure, exact: bool) -> list[list[str]]:
+    """What was seen and, if that is not all there is to it, the reading on which a pass rests."""
+    title = {"cost": "Simulated cost", "pass rate": "Walkthroughs that pass"}[measure.name] if exact else measure.name
     if measure.name == "pass rate":
-        cells = [*(f"{rate:.1%}" for rate in sides), _points(measure.base - measure.new)]
+        margin = "none" if exact else f"{100 * measure.margin:.3g} points"
+    else:
+        margin = f"{100 * measure.margin:g}%"
+    seen, result = [title.capitalize(), *_cells(measure, measure.seen, exact)], [margin, _HEADINGS[measure.answer]]
+    if measure.worst is measure.seen:
+        return [seen + result]
+    return [seen + result, ["· least favourable reading", *_cells(measure, measure.worst, exact), "", ""]]
+
+
+def _cells(measure: Measure, estimate: Estimate, exact: bool) -> list[str]:
+    bounds, sides = estimate.bounds, (estimate.base, estimate.new)
+    if measure.name == "pass rate":
+        cells = [*(f"{rate:.1%}" for rate in sides), _points(estimate.base - estimate.new)]
         span = bounds if isinstance(bounds, str) else f"{_points(bounds.high)} to {_points(bounds.low)}"
-        margin = "none" if exact else f"{100 * measure.margin:g} points"
     else:
         cells = [
             *map(dollars if measure.name == "cost" else seconds, sides),
-            "" if measure.worse is None else change(-measure.worse),
+            "" if estimate.worse is None else change(-estimate.worse),
         ]
         span = bounds if isinstance(bounds, str) else between(-bounds.high, -bounds.low)
-        margin = f"{100 * measure.margin:g}%"
-    title = {"cost": "Simulated cost", "pass rate": "Walkthroughs that pass"}[measure.name] if exact else measure.name
-    return [title.capitalize(), *cells, "exact" if exact else span, margin, _HEADINGS[measure.answer]]
+    return [*cells, "exact" if exact else span]
 
 
 def _movers(gate: Gate) -> Table:
@@ -69,10 +81,14 @@ def _movers(gate: Gate) -> Table:
 
 
 def gate_json(gate: Gate) -> dict[str, Any]:
+    def estimate_json(estimate: Estimate) -> dict[str, Any]:
+        bounds = estimate.bounds if isinstance(estimate.bounds, Interval) else None
+        figures = {name: getattr(estimate, name) for name in ("base", "new", "worse")}
+        return {**figures, "low": bounds and bounds.low, "high": bounds and bounds.high}
+
     def measure_json(measure: Measure) -> dict[str, Any]:
-        bounds = measure.bounds if isinstance(measure.bounds, Interval) else None
-        figures = {name: getattr(measure, name) for name in ("base", "new", "worse", "margin")}
-        return {**figures, "low": bounds and bounds.low, "high": bounds and bounds.high, "result": measure.answer}
+        result = {"margin": measure.margin, "result": measure.answer}
+        return {**estimate_json(measure.seen), **result, "least_favourable": estimate_json(measure.worst)}
 
     return {
         "result": gate.answer,

@@ -4,25 +4,28 @@ from typing import Any
 
 from reports.bootstrap import Interval
 from reports.compare import MAIN_MEASURES, Comparison, Difference, Scope, compare_arms
-from reports.ledger import make_ledger
+from reports.ledger import Ledger, make_ledger, of_arm
 from reports.rates import exact_p
 from reports.tables import Run
 from reports.verdict import judge_arm
 
 
 def as_json(run: Run) -> dict[str, Any]:
-    return {"comparisons": [_comparison_json(run, each) for each in compare_arms(make_ledger(run))]}
+    ledger = make_ledger(run)
+    return {"comparisons": [_comparison_json(ledger, each) for each in compare_arms(ledger)]}
 
 
-def _comparison_json(run: Run, comparison: Comparison) -> dict[str, Any]:
+def _comparison_json(ledger: Ledger, comparison: Comparison) -> dict[str, Any]:
+    run, sides = ledger.run, {"baseline": comparison.baseline, "arm": comparison.arm}
     passes = {name: getattr(comparison.passes, name) for name in ("baseline", "arm", "only_baseline", "only_arm")}
     return {
         "baseline": comparison.baseline,
         "arm": comparison.arm,
-        "verdict": judge_arm(run, comparison).finding,
+        "verdict": judge_arm(ledger, comparison).finding,
         **_scope_json(comparison.both_pass, run.simulated),
         "all_attempts": _scope_json(comparison.all_attempts, run.simulated),
         "passes": {**passes, "p": None if run.simulated else _rounded(exact_p(comparison.passes.by_task))},
+        "set_apart_usd": {side: _rounded(of_arm(ledger.apart, arm)["known"].sum()) for side, arm in sides.items()},
         "select": run.select,
         "kind": run.info.model.kind,
         "simulated": run.simulated,

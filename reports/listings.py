@@ -66,9 +66,9 @@ def left_out_table(ledger: Ledger) -> Table:
 
 
 def unknown_table(ledger: Ledger) -> Table:
-    attempts = ledger.attempts
-    unknown = attempts[attempts[["cost_usd", "provider_tokens"]].isna().any(axis="columns")]
-    columns: dict[str, Cell] = {"Attempt": _attempt, "Cost": _cost, "Tokens": lambda row: count(row.provider_tokens)}
+    results = ledger.spent[ledger.counted["done"]].reset_index()
+    unknown = results[results[["cost_usd", "provider_tokens"]].isna().any(axis="columns")]
+    columns: dict[str, Cell] = {"Cost": _cost, "Tokens": lambda row: count(row.provider_tokens)}
     return _table(ledger.run, unknown, columns)
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from reports.ledger import Ledger
+from reports.ledger import FAULTS, Ledger, of_arm
 from reports.tables import Run
-from reports.text import DETAIL_LIMIT, plain, plural
+from reports.text import DETAIL_LIMIT, dollars, plain, plural
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,22 @@ def warnings(ledger: Ledger) -> list[Notice]:
 
     if errors := int((states == "error").sum()):
         body = f"{errors:,} of {plural(len(states), 'planned attempt')} ended in error with no result."
-        notices.append(Notice("Some pairs are left out.", body))
+        notices.append(Notice("Some pairs are left out.", f"{body} A win must hold however they would have gone."))
 
-    unknown = {"Cost": ledger.attempts["cost_usd"].isna(), "Usage": ledger.attempts["provider_tokens"].isna()}
-    for name, rows in unknown.items():
-        if rows.any():
-            lead = f"{name} is unknown for {plural(int(rows.sum()), 'attempt')}."
+    attempts = ledger.attempts
+    if extra := int((~attempts["charged"] & ~attempts["outcome"].isin(FAULTS)).sum()):
+        body = "They are not charged to their arm. To count them, give them as repeats."
+        notices.append(Notice(f"{plural(extra, 'attempt')} came after a pass.", body))
+
+    if not (attempts["charged"].all() and run.calls["error"].isna().all()) and not run.simulated:
+        spends = ", ".join(f"{dollars(of_arm(ledger.apart, arm)['known'].sum())} under {arm}" for arm in run.arms)
+        body = f"Faults and attempts after a pass cost at least {plain(spends, DETAIL_LIMIT)}. That is in no total."
+        notices.append(Notice("Some spend is set apart.", body))
+
+    results = ledger.spent[ledger.counted["done"]]
+    for name, column in {"Cost": "cost_usd", "Usage": "provider_tokens"}.items():
+        if unknown := int(results[column].isna().sum()):
+            lead = f"{name} is unknown for {plural(unknown, 'attempt')}."
             notices.append(Notice(lead, "A pair is left out of any total that would need it."))
 
     if warm := int(run.calls["warm_start"].sum()):

@@ -9,7 +9,7 @@ import pandas as pd
 from reports.bootstrap import Interval, smallest_detectable
 from reports.breakdown import class_table, money_table
 from reports.compare import Comparison, Difference, Scope
-from reports.ledger import Ledger, of_arm
+from reports.ledger import FAULTS, Ledger, of_arm
 from reports.rates import exact_p, rate_interval
 from reports.text import UNKNOWN, Table, between, change, count, dollars, plural, seconds, spend
 
@@ -77,10 +77,33 @@ def strict_passes(ledger: Ledger, arm: str) -> str:
 
 
 def arm_totals(ledger: Ledger, arm: str) -> dict[str, str]:
-    """Everything an arm used, paired or not, by measure."""
-    attempts = ledger.attempts[ledger.attempts["arm"] == arm]
-    totals = {name: style.show(attempts[name].sum(skipna=False)) for name, style in _STYLES.items()}
-    return totals | {"cost_usd": spend(attempts["cost_usd"].sum(skipna=False), attempts["known_cost_usd"].sum())}
+    """Everything an arm is charged for, paired or not, by measure."""
+    spent = of_arm(ledger.spent[ledger.counted["done"]], arm)
+    totals = {name: style.show(spent[name].sum(skipna=False)) for name, style in _STYLES.items()}
+    return totals | {"cost_usd": spend(spent["cost_usd"].sum(skipna=False), spent["known_cost_usd"].sum())}
+
+
+def apart_table(ledger: Ledger) -> Table:
+    """What each arm spent that is in no comparison. It has no rows if there is nothing of the kind."""
+    attempts, calls = ledger.attempts, ledger.run.calls
+    outcomes, uncharged = attempts["outcome"], ~attempts["charged"]
+    kinds = {
+        "Errors": attempts["arm"][outcomes == "error"],
+        "Interruptions": attempts["arm"][outcomes == "interrupted"],
+        "Failed calls": calls["arm"][calls["error"].notna()],
+        "Attempts after a pass": attempts["arm"][uncharged & ~outcomes.isin(FAULTS)],
+    }
+    kinds = {title: arms for title, arms in kinds.items() if len(arms)}
+    rows = [
+        [
+            arm,
+            *(count((arms == arm).sum()) for arms in kinds.values()),
+            dollars(of_arm(ledger.apart, arm)["known"].sum()),
+        ]
+        for arm in ledger.run.arms
+    ]
+    header = ["Arm", *kinds, "Known spend"]
+    return Table(header, rows if kinds else [], header[1:])
 
 
 def totals_table(ledger: Ledger) -> Table:

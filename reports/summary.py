@@ -30,7 +30,7 @@ def closing_summary(run: Run) -> str:
     if len(rows) > 1 and not ledger.counted["done"].all():
         table.append("These totals include unpaired attempts, so they are not a comparison.")
 
-    verdicts = (judge_arm(run, comparison) for comparison in compare_arms(ledger))
+    verdicts = (judge_arm(ledger, comparison) for comparison in compare_arms(ledger))
     findings = [[plain(verdict.lead), plain(verdict.body)] for verdict in verdicts]
     return "\n\n".join("\n".join(lines) for lines in [opening, table, *findings])
 

@@ -3,19 +3,15 @@
 The verdict rests on cost over all attempts, since both-pass pairs flatter an arm that fails the hard tasks.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from reports.bootstrap import Interval, saving_interval
+from reports.bootstrap import Interval
 from reports.compare import Comparison
-from reports.rates import difference_interval, exact_p
-from reports.tables import Run
+from reports.decision import LOW_PASS_RATE, PASS_MARGIN, Estimate, Measure, decline, doubts, growth, side
+from reports.ledger import Ledger
+from reports.rates import exact_p
 from reports.text import between, change, plural
-
-PASS_MARGIN = 0.15
-"""An arm can win only if a larger fall in its pass rate is ruled out."""
-MOST_MISSING = 0.10
-"""The share of a plan that may lack a result or a cost. Those are seldom the typical attempts."""
 
 Finding = Literal["win", "loss", "cheaper", "no difference shown", "no verdict"]
 
@@ -27,56 +23,81 @@ class Verdict:
     body: str
 
 
-def judge_arm(run: Run, comparison: Comparison) -> Verdict:
-    arm, baseline, passes = comparison.arm, comparison.baseline, comparison.passes
-    cost = comparison.all_attempts.measures["cost_usd"]
-    risk, none = comparison.risk, Verdict("no verdict", f"No verdict on {arm}.", "")
+def judge_arm(ledger: Ledger, comparison: Comparison) -> Verdict:
+    run, arm, baseline, risk = ledger.run, comparison.arm, comparison.baseline, comparison.risk
     if not comparison.all_attempts.pairs:
-        return replace(none, body=f"No pair has a result under both {baseline} and {arm}.")
+        return _none(arm, f"No pair has a result under both {baseline} and {arm}.")
     theirs, ours = run.info.arm(baseline).settings, run.info.arm(arm).settings
     if run.simulated and any(theirs.get(key) != ours.get(key) for key in ("model", "effort", "system_prompt")):
-        return replace(none, body="It changes the model or the system prompt, which only a live run can measure.")
+        return _none(arm, "It changes the model or the system prompt, which only a live run can measure.")
 
-    interval = saving_interval(*cost.by_task, 1 - risk) if cost.pairs else "cost is unknown"
+    sides = side(ledger, baseline), side(ledger, arm)
+    cost = growth("cost", *sides, margin=0, confidence=1 - risk)
+    # Only a fall matters for the margin, so the whole risk goes on that side.
+    passes = decline(*sides, PASS_MARGIN, confidence=1 - 2 * risk)
     what = "simulated cost" if run.simulated else "cost"
-    seen = "Its cost is unknown" if cost.saving is None else f"Over all attempts its {what} is {change(cost.saving)}"
-    if isinstance(interval, Interval):
-        seen += f" ({100 * (1 - risk):.3g}% interval: {between(interval.low, interval.high)})"
-    seen += f", and it passed {passes.arm:,} of {passes.pairs:,} against {passes.baseline:,}."
-    if cost.pairs and (unknown := passes.pairs - cost.pairs):
-        seen += f" The cost leaves out {plural(unknown, 'pair')} where it is unknown."
+    seen = _describe(comparison, cost, what)
 
-    if run.simulated and passes.only_baseline:
-        lead = f"{arm} fails {plural(passes.only_baseline, 'pair')} that {baseline} passes, in simulation."
-        return Verdict("loss", lead, seen)
-    if not run.simulated and passes.arm < passes.baseline and exact_p(passes.by_task) < risk:
+    if run.simulated and (broken := comparison.passes.only_baseline):
+        return Verdict("loss", f"{arm} fails {plural(broken, 'pair')} that {baseline} passes, in simulation.", seen)
+    falls = passes.best.reading.base - passes.best.reading.new
+    if not run.simulated and falls.sum() > 0 and exact_p(falls) < risk:
         return Verdict("loss", f"{arm} loses: it passes less often than {baseline}.", seen)
-    if isinstance(interval, str):
-        return replace(none, body=f"{seen} There is no interval: {interval}.")
-    planned = len(run.info.tasks) * run.info.repeats
-    if planned - cost.pairs > MOST_MISSING * planned:
-        return replace(none, body=f"{seen} Only {cost.pairs:,} of {planned:,} planned pairs have a result and a cost.")
-    if interval.low > 0 and comparison.unpriced_usd >= interval.low * cost.baseline:
-        return replace(none, body=f"{seen} What it is known to have spent on the others could erase that saving.")
-    if interval.low <= 0 <= interval.high:
+    if cost.answer == "regression":
+        if not cost.best.is_worse:
+            seen += (
+                f" Few tasks may account for it, but its total is {cost.best.new / cost.best.base:,.1f} times as much."
+            )
+        if run.simulated:
+            return Verdict("loss", f"{arm} is dearer than {baseline}, in simulation.", seen)
+        return Verdict("loss", f"{arm} loses: it costs more than {baseline}.", seen)
+    if isinstance(cost.seen.bounds, str):
+        return _none(arm, f"{seen} There is no interval: {cost.seen.bounds}.")
+    if reasons := doubts(*sides):
+        return _none(arm, " ".join([seen, *reasons]))
+    if not _saves(cost.worst):
+        if _saves(cost.seen) or cost.seen.is_worse:
+            return _none(arm, f"{seen} The answer depends on what is missing, unknown or lost to faults.")
         return Verdict("no difference shown", f"No difference shown in {what} between {arm} and {baseline}.", seen)
     if run.simulated:
-        finding: Finding = "cheaper" if interval.low > 0 else "loss"
-        lead = f"{arm} is {'cheaper' if interval.low > 0 else 'dearer'} than {baseline}, in simulation."
-        return Verdict(finding, lead, seen)
-    if interval.high < 0:
-        return Verdict("loss", f"{arm} loses: it costs more than {baseline}.", seen)
-    return _if_the_pass_rate_holds(comparison, seen, risk)
+        return Verdict("cheaper", f"{arm} is cheaper than {baseline}, in simulation.", seen)
+    return _if_the_pass_rate_holds(comparison, passes, seen)
 
 
-def _if_the_pass_rate_holds(comparison: Comparison, seen: str, risk: float) -> Verdict:
-    arm, baseline = comparison.arm, comparison.baseline
-    # Only a fall matters here, so the whole risk goes on that side.
-    bounds = difference_interval(comparison.passes.by_task, 1 - 2 * risk)
-    assert isinstance(bounds, Interval)
-    margin = f"the margin of {100 * PASS_MARGIN:.0f} points"
-    if bounds.low > -PASS_MARGIN:
+def _none(arm: str, body: str) -> Verdict:
+    return Verdict("no verdict", f"No verdict on {arm}.", body)
+
+
+def _saves(cost: Estimate) -> bool:
+    return isinstance(cost.bounds, Interval) and cost.bounds.high < 0
+
+
+def _describe(comparison: Comparison, cost: Measure, what: str) -> str:
+    def figure(estimate: Estimate) -> str:
+        words, bounds = change(-(estimate.worse or 0)), estimate.bounds
+        if isinstance(bounds, str):
+            return words
+        return f"{words} ({100 * (1 - comparison.risk):.3g}% interval: {between(-bounds.high, -bounds.low)})"
+
+    passes, priced = comparison.passes, len(cost.seen.reading.base)
+    text = "Its cost is unknown" if cost.seen.worse is None else f"Over all attempts its {what} is {figure(cost.seen)}"
+    text += f", and it passed {passes.arm:,} of {passes.pairs:,} against {passes.baseline:,}."
+    if priced and (unknown := len(passes.by_task) - priced) > 0:
+        text += f" The cost leaves out {plural(unknown, 'task')} where it is unknown."
+    if cost.seen.worse is not None and cost.worst.worse is not None and figure(cost.worst) != figure(cost.seen):
+        text += f" On the least favourable reading of faults and gaps, it is {figure(cost.worst)}."
+    return text
+
+
+def _if_the_pass_rate_holds(comparison: Comparison, passes: Measure, seen: str) -> Verdict:
+    arm, baseline, bounds = comparison.arm, comparison.baseline, passes.worst.bounds
+    margin = f"the margin of {100 * passes.margin:.3g} points"
+    if passes.answer == "ok":
         lead = f"{arm} wins: it costs less than {baseline}, and its pass rate holds."
         return Verdict("win", lead, f"{seen} A fall in pass rate beyond {margin} is ruled out.")
+    if isinstance(bounds, str) or passes.seen.within(passes.margin):
+        return _none(arm, f"{seen} Whether its pass rate holds depends on the attempts that have no result.")
+    if passes.seen.new < LOW_PASS_RATE:
+        return _none(arm, f"{seen} It passes too few tasks for a lower cost to be a saving.")
     lead = f"{arm} costs less than {baseline}, but is no win: its pass rate is not shown to hold."
-    return Verdict("cheaper", lead, f"{seen} It may be {-100 * bounds.low:.0f} points lower, beyond {margin}.")
+    return Verdict("cheaper", lead, f"{seen} It may be {100 * bounds.high:.0f} points lower, beyond {margin}.")

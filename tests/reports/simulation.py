@@ -3,10 +3,11 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from reports.bootstrap import saving_interval
-from reports.gate import LIVE_COST_MARGIN, decline, growth, overall
-from reports.verdict import PASS_MARGIN
+from reports.decision import PASS_MARGIN, decline, growth
+from reports.gate import CONFIDENCE, LIVE_COST_MARGIN, overall
 
 TASKS = 30
 # Standard deviations of log cost, close to those of examples/prime-context-9.2.0.csv: between tasks, and between
@@ -31,14 +32,22 @@ def coverage(runs, ratio=0.7, blow_ups=0.0):
     return covered / runs
 
 
+def side(costs, shares):
+    """One slot for each task, which holds the mean of its repeats."""
+    index = pd.MultiIndex.from_product([range(TASKS), [1]], names=["task", "repeat"])
+    return pd.DataFrame(
+        {"done": True, "passed": shares, "least": costs, "most": costs, "errors": 0.0, "dearest": 0.0}, index
+    )
+
+
 def answers(runs, ratio=1.0, repeats=1, pass_rates=(0.97, 0.97)):
     """The share of runs in which the gate gives each answer."""
     rng, counts = np.random.default_rng(2), Counter()
     for _ in range(runs):
         shares = [rng.binomial(repeats, rate, TASKS) / repeats for rate in pass_rates]
-        counts[
-            overall([growth("cost", *costs(rng, ratio, repeats), LIVE_COST_MARGIN), decline(*shares, PASS_MARGIN)])
-        ] += 1
+        sides = [side(*each) for each in zip(costs(rng, ratio, repeats), shares, strict=True)]
+        cost, passes = growth("cost", *sides, LIVE_COST_MARGIN, CONFIDENCE), decline(*sides, PASS_MARGIN, CONFIDENCE)
+        counts[overall([cost, passes])] += 1
     return {answer: counts[answer] / runs for answer in ("ok", "inconclusive", "regression")}
 
 

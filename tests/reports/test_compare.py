@@ -25,12 +25,13 @@ def test_totals_savings_and_wins(tmp_path):
     assert result["model_calls"] == measure(4, 3, 0.25, 1)
 
 
-def test_the_first_attempt_without_a_fault_counts_and_all_are_charged(tmp_path):
+def test_the_first_attempt_without_a_fault_counts_and_faults_and_tries_after_a_pass_are_set_apart(tmp_path):
     tries = [(0.5, "error"), (0.25, "interrupted"), (1, "pass"), (0.25, "pass")]
     attempts = [attempt("a", "context", *each, attempt=number) for number, each in enumerate(tries, 1)]
     result = comparison(saved(tmp_path, [attempt("a", "vanilla", 1.6), *attempts]))
     assert result["cost_usd"] == measure(1.6, 1, 0.375, 1)
-    assert result["all_attempts"]["cost_usd"] == measure(1.6, 2, -0.25, 0)
+    assert result["all_attempts"]["cost_usd"] == measure(1.6, 1, 0.375, 1)
+    assert result["set_apart_usd"] == {"baseline": 0, "arm": 1}
 
 
 @pytest.mark.parametrize("outcome", ["fail", "timeout", "limit"])
@@ -54,7 +55,7 @@ def test_an_unknown_cost_leaves_its_pair_out_of_cost_alone(tmp_path):
     result = comparison(saved(tmp_path, [*pair("a", 2, 3), *pair("b", 9, None), *retried]))
     assert (result["pairs"], result["cost_usd"]) == (3, measure(4, 4, 0, 1))
     assert result["unknown_pairs"] == {"cost_usd": 1, "agent_seconds": 0, "provider_tokens": 0, "model_calls": 0}
-    assert result["all_attempts"]["cost_usd"] == measure(2, 3, -0.5, 0)
+    assert result["all_attempts"]["cost_usd"] == measure(4, 4, 0, 1)
 
 
 def test_rounding_noise_is_a_tie_and_a_free_baseline_has_no_saving(tmp_path):

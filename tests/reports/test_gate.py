@@ -39,7 +39,8 @@ def rows(ratio=1.0, noise=0.0, failures=0, outcome="fail", **changes):
         (rows(failures=1), "live", "ok"),
         (rows(failures=3), "live", "inconclusive"),
         (rows(0.5, failures=8), "live", "regression"),
-        (rows(failures=3, outcome="error"), "live", "ok"),
+        (rows(failures=1, outcome="error"), "live", "ok"),
+        (rows(failures=3, outcome="error"), "live", "inconclusive"),
         (rows(failures=4, outcome="error"), "live", "inconclusive"),
         (rows()[:9], "live", "inconclusive"),
         (rows(1.019), "scripted", "ok"),
@@ -67,11 +68,12 @@ def test_time_is_opt_in_and_margins_can_be_set(gate):
 
 def test_runs_with_other_numbers_of_repeats_are_paired_by_task(gate):
     result = gate(rows() + rows(repeat=2) + rows(repeat=3), repeats=3)
-    assert (result.answer, result.measures[1].worse) == ("ok", pytest.approx(0))
+    assert (result.answer, result.measures[1].seen.worse) == ("ok", pytest.approx(0))
 
 
 def test_missing_repeats_count_as_missing(gate):
-    assert gate(rows(), repeats=3).doubts == ["In the new run, 60 of 90 attempts have no result or no known cost."]
+    result = gate(rows(), repeats=3)
+    assert (result.answer, "60 of 90 attempts have no result" in result.doubts[0]) == ("inconclusive", True)
 
 
 def test_mending_a_walkthrough_is_no_regression(tmp_path):
@@ -84,7 +86,7 @@ def test_a_change_of_prices_is_no_change_of_cost(gate):
     model = info().model
     dearer = model.model_copy(update={"prices": model.prices.model_copy(update={"output": 300.0})})
     result = gate(rows(5), model=dearer)
-    assert (result.answer, result.measures[1].new) == ("ok", pytest.approx(30 * 0.014475))
+    assert (result.answer, result.measures[1].seen.new) == ("ok", pytest.approx(30 * 0.014475))
     assert "costed at the base run's" in gate_markdown(result)
 
 

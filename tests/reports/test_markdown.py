@@ -95,7 +95,8 @@ def test_retries_and_everything_left_out_are_listed(tmp_path):
         "| b | context | not run |",
         "| c | context | no result; the last attempt ended as interrupted |",
     ]
-    assert "| Cost | $2.5000 | $1.7500 |\n" in text
+    assert "| Cost | $2.0000 | $1.0000 |\n" in text
+    assert "| vanilla | 1 | 0 | $0.5000 |\n| context | 1 | 1 | $0.7500 |" in text
 
 
 def test_unknown_cost_and_warm_starts_are_flagged(tmp_path):
@@ -105,7 +106,7 @@ def test_unknown_cost_and_warm_starts_are_flagged(tmp_path):
     assert "Cost is unknown for 1 attempt" in opening
     assert "1 attempt had a warm start" in opening
     assert "| $1.0000 | $2.0000 | costs 100.0% more | none: fewer than 10 tasks | 0 | 1 | 1 (1 unknown) |" in text
-    assert "| b | context | 1 | unknown, at least $0.5000 | 1,000 |" in section(text, "Left out")
+    assert "| b | context | unknown, at least $0.5000 | 1,000 |" in section(text, "Left out")
     assert "| a | context | 1 | 100 | $0.5000 |" in section(text, "Warm starts")
 
 

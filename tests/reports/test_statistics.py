@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -64,21 +62,6 @@ def test_the_verdict(tmp_path, rows, kind, finding, words):
     run = saved(tmp_path, rows, kind=kind)
     assert as_json(run)["comparisons"][0]["verdict"] == finding
     assert words in render(run).partition("## Scoreboard")[0]
-
-
-def test_the_verdict_counts_what_both_pass_pairs_leave_out(tmp_path):
-    faults = [attempt(f"t{n}", "context", 1 + n / 10, "error") for n in range(30)]
-    rows = [row.model_copy(update={"attempt": 2}) if row.arm == "context" else row for row in attempts(0.7)]
-    [comparison] = as_json(saved(tmp_path, faults + rows))["comparisons"]
-    assert (comparison["cost_usd"]["low"] > 0, comparison["verdict"]) == (True, "loss")
-
-
-@pytest.mark.parametrize(("unknown", "known_cost", "words"), [(4, 0, "Only 26 of 30"), (1, 50, "could erase")])
-def test_unknown_costs_cannot_hide_the_dear_attempts(tmp_path, unknown, known_cost, words):
-    rows = attempts(0.7)
-    for n in range(unknown):
-        rows[2 * n + 1] = attempt(f"t{n}", "context", None, known_cost_usd=known_cost)
-    assert re.search(f"No verdict on context.*{words}", render(saved(tmp_path, rows)))
 
 
 def test_a_task_solved_on_its_retry_is_solved(tmp_path):
