@@ -11,6 +11,7 @@ Floats = NDArray[np.float64]
 
 MIN_TASKS = 10
 TOO_FEW = f"fewer than {MIN_TASKS} tasks"
+_ZERO = "a total is zero"
 _NORMAL_FROM = 2000
 """With this many tasks the bootstrap only finds the normal quantile again, slowly."""
 _CELLS_AT_ONCE = 200_000
@@ -36,14 +37,30 @@ def saving_interval(baseline: Floats, arm: Floats, confidence: float = 0.95) -> 
 
     The arrays hold one total per task: repeats of a task are not independent, so they are resampled together.
     """
+    return interval_at(baseline, arm, critical_value(baseline, arm, confidence))
+
+
+def critical_value(baseline: Floats, arm: Floats, confidence: float) -> float | str:
+    """How many standard errors an interval on these totals reaches each way, or the reason that there is none."""
     tasks = len(baseline)
     if tasks < MIN_TASKS:
         return TOO_FEW
     if min(baseline.sum(), arm.sum()) <= 0:
-        return "a total is zero"
+        return _ZERO
     estimate, error = _log_ratio(baseline, arm)
     # If every task has the same ratio, so has every resample.
-    reach = 0.0 if error < _ROUNDING else _critical_value(baseline, arm, float(estimate), confidence) * float(error)
+    if tasks >= _NORMAL_FROM or error < _ROUNDING:
+        return float(ndtri((1 + confidence) / 2))
+    return _resampled(baseline, arm, float(estimate), confidence)
+
+
+def interval_at(baseline: Floats, arm: Floats, critical: float | str) -> Interval | str:
+    if isinstance(critical, str):
+        return critical
+    if min(baseline.sum(), arm.sum()) <= 0:
+        return _ZERO
+    estimate, error = _log_ratio(baseline, arm)
+    reach = 0.0 if error < _ROUNDING else critical * float(error)
     if reach > _WIDEST:
         return "too few tasks differ"
     return Interval(float(-np.expm1(estimate + reach)), float(-np.expm1(estimate - reach)))
@@ -58,10 +75,8 @@ def _log_ratio(baseline: Floats, arm: Floats) -> tuple[Floats, Floats]:
     return np.log(arm_total / baseline_total)[..., 0], error
 
 
-def _critical_value(baseline: Floats, arm: Floats, estimate: float, confidence: float) -> float:
+def _resampled(baseline: Floats, arm: Floats, estimate: float, confidence: float) -> float:
     tasks = len(baseline)
-    if tasks >= _NORMAL_FROM:
-        return float(ndtri((1 + confidence) / 2))
     resamples = 9999 if tasks <= 500 else 999
     batch = max(1, _CELLS_AT_ONCE // tasks)
     # Unlike Generator, RandomState gives the same stream in every version of NumPy.

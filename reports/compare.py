@@ -1,6 +1,7 @@
 """Each arm against the baseline, pair by pair."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -36,12 +37,20 @@ class Difference:
         return 1 - self.arm / self.baseline if self.baseline > 0 else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scope:
     """A set of pairs, and every measure over it."""
 
-    pairs: int
-    measures: dict[str, Difference]
+    baseline: pd.DataFrame
+    arm: pd.DataFrame
+
+    @property
+    def pairs(self) -> int:
+        return len(self.arm)
+
+    @cached_property
+    def measures(self) -> dict[str, Difference]:
+        return {measure: _difference(self.baseline, self.arm, measure) for measure in MEASURES}
 
 
 @dataclass(frozen=True)
@@ -87,8 +96,8 @@ def _compare(ledger: Ledger, baseline: str, arm: str) -> Comparison:
         baseline,
         arm,
         _passes(theirs["passed"][paired], ours["passed"][paired]),
-        all_attempts=_scope(base_spend, arm_spend),
-        both_pass=_scope(theirs[both_pass], ours[both_pass]),
+        all_attempts=Scope(base_spend, arm_spend),
+        both_pass=Scope(theirs[both_pass], ours[both_pass]),
         solved=(int((base_spend["passes"][priced] > 0).sum()), int((arm_spend["passes"][priced] > 0).sum())),
         risk=0.05 / (len(ledger.run.arms) - 1),
     )
@@ -103,10 +112,6 @@ def _passes(theirs: "pd.Series[bool]", ours: "pd.Series[bool]") -> Passes:
         only_arm=int((ours & ~theirs).sum()),
         by_task=np.asarray((ours.astype("float64") - theirs).groupby(level="task").mean(), np.float64),
     )
-
-
-def _scope(baseline: pd.DataFrame, arm: pd.DataFrame) -> Scope:
-    return Scope(len(arm), {measure: _difference(baseline, arm, measure) for measure in MEASURES})
 
 
 def _difference(baseline: pd.DataFrame, arm: pd.DataFrame, measure: str) -> Difference:

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reports.bootstrap import Floats, Interval, saving_interval
+from reports.bootstrap import Floats, Interval, critical_value, interval_at
 from reports.ledger import Ledger, of_arm
 from reports.rates import difference_interval
 
@@ -124,18 +124,6 @@ def doubts(base: pd.DataFrame, new: pd.DataFrame) -> list[str]:
 
 def growth(name: Quantity, base: pd.DataFrame, new: pd.DataFrame, margin: float, confidence: float | None) -> Measure:
     """The rise in a total. With a confidence of None, the figures are taken as exact."""
-
-    def estimate(reading: Reading) -> Estimate:
-        before, after = float(reading.base.sum()), float(reading.new.sum())
-        if before <= 0:
-            return Estimate(reading, before, after, None, "the base is zero or unknown")
-        worse = after / before - 1
-        if confidence is None:
-            return Estimate(reading, before, after, worse, Interval(worse, worse))
-        saving = saving_interval(reading.base, reading.new, confidence)
-        bounds = saving if isinstance(saving, str) else Interval(-saving.high, -saving.low)
-        return Estimate(reading, before, after, worse, bounds)
-
     # A pair that was never begun tells nothing of either side.
     absent = _absent(base, new)
     unused = absent[(base["dearest"][absent] == 0) & (new["dearest"][absent] == 0)]
@@ -143,6 +131,18 @@ def growth(name: Quantity, base: pd.DataFrame, new: pd.DataFrame, margin: float,
     seen, worst = _reading(_known(base), _known(new)), _against(base, new, 1 + margin)
     # What the base lost to faults never excuses a rise.
     reverse = _against(new, base.assign(errors=0.0, dearest=0.0), 1)
+    # Only what was seen is resampled. A guess for one task would pass for a heavy tail, and void the interval.
+    critical = None if confidence is None else critical_value(seen.base, seen.new, confidence)
+
+    def estimate(reading: Reading) -> Estimate:
+        before, after = float(reading.base.sum()), float(reading.new.sum())
+        if before <= 0:
+            return Estimate(reading, before, after, None, "the base is zero or unknown")
+        worse = after / before - 1
+        saving = Interval(-worse, -worse) if critical is None else interval_at(reading.base, reading.new, critical)
+        bounds = saving if isinstance(saving, str) else Interval(-saving.high, -saving.low)
+        return Estimate(reading, before, after, worse, bounds)
+
     return Measure(name, margin, *_estimates(estimate, seen, worst, Reading(reverse.new, reverse.base)))
 
 
@@ -205,7 +205,7 @@ def _against(base: pd.DataFrame, new: pd.DataFrame, limit: float) -> Reading:
     high = new[["least", "most", "dearest"]].max(axis="columns")
     theirs = _by_task(_known(base)).fillna(_by_task(base["least"]))
     ours = _by_task(high.where(new["most"].notna())).fillna(_by_task(high))
-    guess = _for_each_slot(np.maximum(ratio * theirs.reindex(ours.index, fill_value=0), ours), new)
+    guess = _for_each_slot(ours.clip(lower=ratio * theirs.reindex(ours.index, fill_value=0)), new)
     high = high.where(new["most"].notna(), np.maximum(high, guess))
     # The cap keeps a very dear task from raising the guess for the other side with it.
     guess = _for_each_slot((ours / ratio).clip(upper=known.base.max(initial=0)), base)

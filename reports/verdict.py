@@ -56,7 +56,8 @@ def judge_arm(ledger: Ledger, comparison: Comparison) -> Verdict:
     if reasons := doubts(*sides):
         return _none(arm, " ".join([seen, *reasons]))
     if not _saves(cost.worst):
-        if _saves(cost.seen) or cost.seen.is_worse:
+        known_to_be_dearer = (cost.best.worse or 0) > cost.seen.bounds.high + 1e-9
+        if _saves(cost.seen) or cost.seen.is_worse or known_to_be_dearer:
             return _none(arm, f"{seen} The answer depends on what is missing, unknown or lost to faults.")
         return Verdict("no difference shown", f"No difference shown in {what} between {arm} and {baseline}.", seen)
     if run.simulated:

@@ -120,8 +120,8 @@ CASES = {
     "known lower bounds show a rise": (
         usual(),
         first(2, lambda c: [result(None, known_cost_usd=6)], usual()),
-        "no difference shown",
-        "inconclusive",
+        "no verdict",
+        "regression",
     ),
     "known lower bounds erase a saving": (
         usual(),
@@ -191,6 +191,12 @@ def test_the_verdict_and_the_gate_follow_one_rule(tmp_path, name):
     assert as_json(run)["comparisons"][0]["verdict"] == finding
     gate = compare_runs(saved(tmp_path / "base", rows("context", base, 2), tasks=TASKS), run, "context", Margins())
     assert json.loads(json.dumps(gate_json(gate), allow_nan=False))["result"] == answer
+
+
+def test_one_fault_does_not_void_a_saving_that_is_the_same_on_every_task(tmp_path):
+    exact = [attempt(task, arm, cost, attempt=2) for task in TASKS for arm, cost in (("vanilla", 1), ("context", 0.7))]
+    run = saved(tmp_path, [attempt("t0", "context", 0.6, "error", error=RATE_LIMIT), *exact])
+    assert as_json(run)["comparisons"][0]["verdict"] == "win"
 
 
 def test_a_scripted_gate_does_not_pass_when_nothing_passes(tmp_path):
