@@ -27,6 +27,8 @@ class Say:
     drop: bool = False
     """End the stream before its last events."""
     error_inside: dict | None = None
+    events_before_break: int = 0
+    """How many come between the opening one and a drop or an error."""
     wait_for: asyncio.Event | None = None
     pause_for: asyncio.Event | None = None
     """Stop after the first half of the text until this is set."""
@@ -46,6 +48,17 @@ class Refuse:
     status: int
     error: dict = field(default_factory=lambda: {"message": "no"})
     headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
+
+
+@dataclass
+class Stream:
+    """A reply as its events, for what `Say` cannot spell."""
+
+    events: list
+
+
+def event_lines(events):
+    return [(f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n" for e in events]
 
 
 def halves(text):
@@ -211,6 +224,8 @@ class Provider:
         reply = self.script(body) if callable(self.script) else self.script[number]
         if isinstance(reply, Refuse):
             return web.json_response({"error": reply.error}, status=reply.status, headers=reply.headers)
+        if isinstance(reply, Stream):
+            return web.Response(text="".join(event_lines(reply.events)), content_type="text/event-stream")
         if reply.wait_for:
             await reply.wait_for.wait()
         reply = replace(reply, reasoning=strict.signature(body)) if self.strict else reply
@@ -220,7 +235,7 @@ class Provider:
         if self.strict and not body.get("stream"):
             return web.json_response(whole(reply, number, events), headers={"request-id": f"req_{number}"})
         if reply.drop or reply.error_inside:
-            events = events[:1]
+            events = events[: 1 + reply.events_before_break]
         if reply.error_inside:
             events.append({"type": "error", "error": reply.error_inside})
         lines = [("" if spell is chat else f"event: {e['type']}\n") + f"data: {json.dumps(e)}\n\n" for e in events]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from arms.protocols import PURPOSE_HEADER, ModelAccess
+from prime_context.wire import claude
 from prime_context.wire.apis import APIS, ApiName
 from prime_context.wire.errors import classify, error_fields
 from prime_context.wire.records import Json, Message, Reply, Request, System, Tool, User
@@ -47,8 +48,12 @@ class Client:
 
     async def ask(self, purpose: str, system: str, prompt: str, max_tokens: int, temperature: float | None) -> Reply:
         access = self._access
-        # Reasoning counts against the bound. Without an effort Claude does none, but other models do plenty.
-        effort = None if access.api == "messages" else "low" if access.effort in THOROUGH else access.effort
+        # Reasoning counts against the bound, so as little is asked for as the model allows.
+        effort = "low" if access.effort in THOROUGH else access.effort
+        if access.api == "messages":
+            effort = "low" if claude.thinks_by_default(access.model) else None
+        # Some servers refuse a bound that leaves the prompt no room in the window.
+        max_tokens = min(max_tokens, self.window // 2)
         bound = "max_completion_tokens" if (access.api, access.provider) == ("chat", "openai") else "max_tokens"
         options: Json = {"max_output_tokens" if access.api == "responses" else bound: max_tokens}
         options |= {} if temperature is None else {"temperature": temperature}
@@ -69,10 +74,13 @@ class Client:
                 stream_cls=self._sdk.AsyncStream[object],
             )
             async with stream:
-                return api.read_reply(api.assemble([event async for event in stream]))
+                reply = api.read_reply(api.assemble([event async for event in stream]))
         except self._sdk.APIStatusError as error:
             kind = Overflow if classify(error.status_code, error.body, {}) == "overflow" else ModelError
             raise kind(error_fields(error.body).get("message", error.message)) from error
+        if reply.refusal:
+            raise ModelError(reply.refusal)
+        return reply
 
     async def close(self) -> None:
         await self._client.close()

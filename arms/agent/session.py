@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from arms.agent.client import Client
+from arms.agent.client import Client, ModelError
 from arms.agent.extension import AgentTool, Extension, Purpose
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
+from prime_context.advice.calls import CUT_SHORT
 from prime_context.wire.records import Message, Reply, System
 
 
@@ -97,7 +98,10 @@ class Session:
         finally:
             if client is not self.client:
                 await client.close()
-        return (await self._announce(reply, purpose)).message.text
+        await self._announce(reply, purpose)
+        if reply.stop == "length":
+            raise ModelError(CUT_SHORT)
+        return reply.message.text
 
     async def _announce(self, reply: Reply, purpose: str) -> Reply:
         for extension in self.extensions:

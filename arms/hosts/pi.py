@@ -5,6 +5,7 @@ import json
 import shlex
 from collections.abc import AsyncIterator, Mapping
 
+from arms.agent.compaction import KEEP_TOKENS, RESERVE_TOKENS
 from arms.hosts.core import Core, served
 from arms.hosts.drivers import Driver, Pi, PrimeAgent
 from arms.hosts.log import HOST_LOG
@@ -12,6 +13,7 @@ from arms.hosts.settings import Host
 from arms.hosts.tap import tapped
 from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
 from prime_context.host import EXTENSION
+from prime_context.wire import claude
 from prime_context.wire.messages import MAX_TOKENS
 from prime_context.wire.records import Json
 from prime_context.wire.session import API_NAMES
@@ -21,16 +23,33 @@ PROVIDER = "pcbench"
 OFFLINE = "PI_OFFLINE=1 PI_SKIP_VERSION_CHECK=1 PI_TELEMETRY=0 PRIME_AGENT_TELEMETRY=0 DO_NOT_TRACK=1"
 PURPOSES = {"compaction": "You are a context summarization assistant", "child": "Recursive agent depth: 1"}
 COPY_SECONDS = 60
+DEEPSEEK = {
+    "requiresReasoningContentOnAssistantMessages": True,
+    "thinkingFormat": "deepseek",
+    "maxTokensField": "max_tokens",
+    "supportsStore": False,
+    "supportsDeveloperRole": False,
+}
 
 
 def _models(model: ModelAccess) -> Json:
     entry: Json = {"id": model.model, "contextWindow": model.window, "maxTokens": min(MAX_TOKENS, model.window // 4)}
     if model.effort:
         entry |= {"reasoning": True, "thinkingLevelMap": {_level(model): model.effort}}
-        entry |= {"compat": {"forceAdaptiveThinking": True}} if model.api == "messages" else {}
+    if compat := _compat(model):
+        entry["compat"] = compat
     url = model.url if model.api == "messages" else f"{model.url}/v1"
     provider = {"baseUrl": url, "api": API_NAMES[model.api], "apiKey": model.token, "models": [entry]}
     return {"providers": {PROVIDER: provider}}
+
+
+def _compat(model: ModelAccess) -> Json:
+    """What a host would infer from the provider's name and address, which the gateway hides."""
+    if model.api == "messages":
+        return {"forceAdaptiveThinking": True} if model.effort and not claude.needs_thinking_budget(model.model) else {}
+    if model.api == "chat" and claude.is_routed(model.model):
+        return {"cacheControlFormat": "anthropic"}
+    return DEEPSEEK if (model.api, model.provider) == ("chat", "deepseek") else {}
 
 
 def _level(model: ModelAccess) -> str:
@@ -43,8 +62,10 @@ def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
     settings |= {"retry": {"enabled": False}, "httpIdleTimeoutMs": 0}
     # These pay for a later session, which an attempt does not have.
     settings |= {"cacheWarming": "off", "autoRefine": {"enabled": False}}
+    # The hosts' own figures, which would not fit in a small window.
+    reserve, keep = (min(tokens, model.window // 4) for tokens in (RESERVE_TOKENS, KEEP_TOKENS))
     # A host otherwise keeps 20,000 tokens, and in most tasks would compact nothing.
-    return settings | ({"compaction": {"keepRecentTokens": 1}} if forced_compaction else {})
+    return settings | {"compaction": {"reserveTokens": reserve, "keepRecentTokens": 1 if forced_compaction else keep}}
 
 
 @contextlib.asynccontextmanager

@@ -1,14 +1,11 @@
 """One model call on its way to the provider: each try, what it cost, and whether to try again."""
 
 import asyncio
-import contextlib
 import json
 import time
 import urllib.request
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -16,14 +13,15 @@ import tenacity
 
 from arms.protocols import PURPOSE_HEADER
 from harness.gateway.accounts import Account
+from harness.gateway.waits import advised_wait
 from harness.gateway.walkthrough import RECOVERY_TOOL
 from prime_context.wire.apis import APIS, ApiName
-from prime_context.wire.errors import ErrorKind, classify, error_fields, write_error
+from prime_context.wire.chat_stream import numbered
+from prime_context.wire.errors import ErrorKind, classify, describe_refusal, error_fields, write_error
 from prime_context.wire.records import Json, Usage
-from prime_context.wire.sse import read_events
+from prime_context.wire.sse import read_events, write_events
 
 TRIES = 6
-LONGEST_WAIT = 120
 BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
 # A reasoning model can think in silence for minutes.
 TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_connect=30, sock_read=600)
@@ -48,6 +46,16 @@ class Answer:
     def failure(cls, message: str, taken: bool) -> "Answer":
         body = write_error("api_error", message)
         return cls(502, json.dumps(body).encode(), {}, "transient", body["error"], taken)
+
+    @classmethod
+    def blocked(cls, message: str, usage: Usage | None, taken: bool = True) -> "Answer":
+        """A refusal by the model. The arm gets it as an error, so that no agent runs the calls that came before it."""
+        body = write_error("refusal", message)
+        return cls(400, json.dumps(body).encode(), {}, "policy", body["error"], taken, usage)
+
+    @property
+    def wait(self) -> float:
+        return advised_wait(self.headers, str(self.error.get("message")))
 
     @property
     def reason(self) -> str:
@@ -91,7 +99,7 @@ class Call:
 
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda answer: answer.problem == "transient"),
-            wait=lambda state: 0 if account.refusal() else _advised_wait(_answer(state).headers) or BACKOFF(state),
+            wait=lambda state: 0 if account.refusal() else _answer(state).wait or BACKOFF(state),
             stop=lambda state: state.attempt_number >= TRIES or unwanted(),
             before_sleep=count_wait,
             retry_error_callback=_answer,
@@ -117,7 +125,9 @@ class Call:
             elif answer.problem == "transient":
                 account.waited += seconds
             if answer.taken:
-                purpose, error = answer.purpose or self._purpose, answer.reason if answer.problem else None
+                # A model that refuses has answered: no fault is to blame for that spend.
+                error = None if answer.problem in (None, "policy") else answer.reason
+                purpose = answer.purpose or self._purpose
                 account.charge(number, purpose, answer.usage, len(self._body), seconds, self._refusals, error)
                 self._refusals = 0
             else:
@@ -150,7 +160,9 @@ class Call:
         headers = {name.lower(): value for name, value in response.headers.items()}
         if response.status != 200:
             said = _parse_error(body)
-            return Answer(response.status, body, headers, classify(response.status, said, headers), said, taken=False)
+            if (problem := classify(response.status, said, headers)) == "policy":
+                return Answer.blocked(_policy_block(said), None, taken=False)
+            return Answer(response.status, body, headers, problem, said, taken=False)
         try:
             return await asyncio.to_thread(self._read, body, headers)
         except MALFORMED as error:
@@ -158,18 +170,30 @@ class Call:
 
     def _read(self, raw: bytes, headers: Mapping[str, str]) -> Answer:
         streamed = headers.get("content-type", "").startswith("text/event-stream")
-        body = self._api.assemble(read_events(raw)) if streamed else json.loads(raw)
-        usage = self._api.read_usage(body)
+        events = list(read_events(raw)) if streamed else []
+        body = self._api.assemble(events) if streamed else json.loads(raw)
         if body.get("error"):
-            # An error status says it to the arm better than a stream that has one inside.
-            error, problem = error_fields(body), classify(200, body, headers)
-            said = json.dumps({"type": "error", "error": error}).encode()
-            # These are refusals, only sent after the status line.
-            taken = usage is not None or (problem == "transient" and "rate_limit" not in str(error))
-            return Answer(502 if problem == "transient" else 400, said, {}, problem, error, taken, usage)
-        tools = {call.name for call in self._api.read_reply(body).message.calls}
+            return self._error_inside(body, events, headers)
+        reply = self._api.read_reply(body)
+        if reply.refusal:
+            return Answer.blocked(reply.refusal, reply.usage)
+        if self._api is APIS["chat"] and (mended := list(numbered(events))) != events:
+            # Another's agent would join two calls that share an index.
+            raw = write_events(mended)
+        tools = {call.name for call in reply.message.calls}
         purpose = "recovery" if tools == {RECOVERY_TOOL} and self._purpose == "solve" else headers.get(PURPOSE_HEADER)
-        return Answer(200, raw, headers, usage=usage, purpose=purpose)
+        return Answer(200, raw, headers, usage=reply.usage, purpose=purpose)
+
+    def _error_inside(self, body: Json, events: list[Json], headers: Mapping[str, str]) -> Answer:
+        """An error status says it to the arm better than a reply that has one inside."""
+        error, problem, usage = error_fields(body), classify(200, body, headers), self._api.read_usage(body)
+        # An error before any content is a refusal, only sent after the status line. Without a stream, its kind tells.
+        began = any(map(self._api.has_content, events)) if events else problem == "transient" and not _is_busy(error)
+        taken = began or usage is not None
+        if problem == "policy":
+            return Answer.blocked(_policy_block(error), usage, taken)
+        said = json.dumps({"type": "error", "error": error}).encode()
+        return Answer(502 if problem == "transient" else 400, said, {}, problem, error, taken, usage)
 
     def _redact(self, body: bytes) -> bytes:
         """Providers quote a key that they refuse. A short stand-in for one, like `none`, is just a word."""
@@ -183,24 +207,19 @@ def _answer(state: tenacity.RetryCallState) -> Answer:
     return answer
 
 
+def _is_busy(error: Json) -> bool:
+    return error.get("code") == 429 or any(word in str(error).lower() for word in ("rate_limit", "overloaded"))
+
+
+def _policy_block(error: Json) -> str:
+    return describe_refusal(error.get("code"), error.get("message"))
+
+
 def _parse_error(body: bytes) -> Json:
     try:
         return error_fields(json.loads(body))
     except ValueError:
         return error_fields(body[:400].decode(errors="replace"))
-
-
-def _advised_wait(headers: Mapping[str, str]) -> float:
-    """Seconds, or 0 if the provider gives no usable advice."""
-    seconds = 0.0
-    with contextlib.suppress(ValueError, TypeError, KeyError):
-        if "retry-after-ms" in headers:
-            seconds = float(headers["retry-after-ms"]) / 1000
-        elif (advice := headers["retry-after"])[:1].isdigit():
-            seconds = float(advice)
-        else:
-            seconds = (parsedate_to_datetime(advice) - datetime.now(UTC)).total_seconds()
-    return min(seconds, LONGEST_WAIT) if seconds > 0 else 0.0
 
 
 def _proxy(url: str) -> str | None:

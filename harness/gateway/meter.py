@@ -9,8 +9,10 @@ from functools import partial
 import aiohttp
 from aiohttp import web
 
+from arms.protocols import PURPOSE_HEADER
 from harness.gateway.accounts import Account, Stop
 from harness.gateway.call import MALFORMED, Answer, Call
+from harness.gateway.hints import with_hint
 from harness.gateway.local import SCRIPT_FAILED
 from harness.gateway.serving import credential, refuse, serve
 from prime_context.wire.apis import APIS, ApiName
@@ -83,7 +85,7 @@ class Gateway:
             return refuse(500, "api_error", account.stop.reason)
         # A call that was given up has not had all its tries, so the provider has not failed.
         if not (answer.problem == "transient" and hung_up()):
-            account.stop = account.stop or _stop_for(answer, account)
+            account.stop = account.stop or _stop_for(answer, account, request.headers.get(PURPOSE_HEADER, "solve"))
         kind = answer.headers.get("content-type", "application/json")
         return web.Response(
             status=answer.status, body=answer.body, headers={"content-type": kind, "x-should-retry": "false"}
@@ -101,13 +103,16 @@ def _prepare(body: Json, api: ApiName, account: Account) -> Json:
     return body
 
 
-def _stop_for(answer: Answer, account: Account) -> Stop | None:
+def _stop_for(answer: Answer, account: Account, purpose: str) -> Stop | None:
     """Whose fault a failed call is."""
     if answer.error.get("code") == SCRIPT_FAILED:
         return Stop("fail", answer.error["message"])
+    if answer.problem == "policy":
+        # Asking again would not help. An arm can do without a side call, but not without its next step.
+        return Stop("fail", answer.error["message"][:400]) if purpose == "solve" else None
     # An arm may recover from these, and fails by its own crash if it does not. But where the provider has accepted
     # nothing yet, a bad request means a bad setting, such as an --effort that the model lacks.
     accepted = any(call.error is None for call in account.calls)
     if answer.problem in (None, "overflow") or (answer.problem == "request" and accepted):
         return None
-    return Stop("error", f"the provider failed: {answer.reason}")
+    return Stop("error", f"the provider failed: {with_hint(answer.reason)}")

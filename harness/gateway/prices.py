@@ -2,8 +2,8 @@
 
 import functools
 import math
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Protocol
 
@@ -15,6 +15,13 @@ from prime_context.wire.records import Usage
 from reports.schema import Prices
 
 MILLION = 1_000_000
+USUAL_TERMS = ("auto", "default", "standard")
+US_ONLY = Decimal("1.1")
+"""What Anthropic multiplies token prices by for inference that stays in the US. genai-prices does not know it."""
+WEB_SEARCH = Decimal("0.01")
+"""Dollars for one, at Anthropic and OpenAI."""
+PEAK, OFF_PEAK = time(2, tzinfo=UTC), time(20, tzinfo=UTC)
+"""DeepSeek's prices double at peak hours. One rate keeps runs comparable, and the higher one keeps a cap safe."""
 
 
 class PriceList(Protocol):
@@ -41,7 +48,8 @@ class GivenPrices:
     def cost(self, usage: Usage) -> float:
         counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
         rates = self.rates.per_million
-        return float(sum(count * Decimal(str(rate)) for count, rate in zip(counts, rates, strict=True)) / MILLION)
+        tokens = sum((count * Decimal(str(rate)) for count, rate in zip(counts, rates, strict=True)), Decimal())
+        return float(tokens / MILLION + WEB_SEARCH * usage.web_searches)
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,8 @@ class ListPrices:
         samples = {name: Usage(**{name: 1000}) for name in ("input", "cache_read", "cache_write", "output")}  # type: ignore[arg-type]
         rates = {name: float(self._calculate(usage).total_price * 1000) for name, usage in samples.items()}
         source = f"{self.provider}/{self.model} on {self.date:%Y-%m-%d}, genai-prices {genai_prices.__version__}"
+        if self._calculate(samples["input"], OFF_PEAK).total_price != self._calculate(samples["input"]).total_price:
+            source += ", at the peak-hour rate"
         return Prices(**rates, source=source)
 
     # A millisecond each time, and every call is priced more than once.
@@ -69,11 +79,13 @@ class ListPrices:
         total = self._calculate(usage).total_price
         if usage.long_cache_write and self.provider != "anthropic":
             # OpenAI charges a twelve-hour write as two ordinary ones, which genai-prices does not know.
-            all_written = Usage(cache_write=usage.prompt, service_tier=usage.service_tier)
+            all_written = replace(usage, input=0, cache_read=0, cache_write=usage.prompt, output=0)
             total += self._calculate(all_written).total_price * usage.long_cache_write / usage.prompt
-        return float(total)
+        if usage.inference_geo == "us":
+            total *= US_ONLY
+        return float(total + WEB_SEARCH * usage.web_searches)
 
-    def _calculate(self, usage: Usage) -> PriceCalculation:
+    def _calculate(self, usage: Usage, hour: time = PEAK) -> PriceCalculation:
         counts = genai_prices.Usage(
             input_tokens=usage.prompt,
             cache_read_tokens=usage.cache_read,
@@ -81,11 +93,11 @@ class ListPrices:
             cache_write_1h_tokens=usage.long_cache_write if self.provider == "anthropic" else None,
             output_tokens=usage.output,
         )
-        special = usage.service_tier not in (None, "auto", "default", "standard")
+        terms = {"service_tier": usage.service_tier, "speed": usage.speed}
         return genai_prices.calc_price(
             counts,
             self.model,
             provider_id=self.provider,
-            genai_request_timestamp=self.date,
-            price_context={"service_tier": str(usage.service_tier)} if special else None,
+            genai_request_timestamp=datetime.combine(self.date, hour),
+            price_context={key: term for key, term in terms.items() if term and term not in USUAL_TERMS},
         )

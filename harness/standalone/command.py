@@ -21,6 +21,7 @@ from arms.agent.transcript import Transcript
 from arms.protocols import Surroundings
 from arms.toml_file import suggestion
 from harness.errors import BadInput, Fault
+from harness.gateway.hints import with_hint
 from harness.standalone import store
 from harness.standalone.console import Keyboard, Narrator, front_for, note, show
 from harness.standalone.metering import Meter, chosen_caps, chosen_model, write_calls
@@ -138,7 +139,7 @@ def _check_command(agent: Agent, prompt: str) -> None:
 
 
 def _explain(error: Exception) -> str:
-    return f"the model call failed: {error}" if isinstance(error, ModelError) else str(error)
+    return f"the model call failed: {with_hint(str(error))}" if isinstance(error, ModelError) else str(error)
 
 
 def _on_signals(task: "asyncio.Task[object] | None", *numbers: signal.Signals) -> None:

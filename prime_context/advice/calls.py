@@ -16,6 +16,9 @@ TURN_OUTPUT, TURN_RESULT = 200, 500
 LATER_TURNS = 20
 """For how many turns added text is expected to stay in the prompt."""
 NOTHING = "NONE"
+THINKING_TOKENS = 4000
+"""Added to each call's output limit. Some models always think, and their thinking counts against it."""
+CUT_SHORT = "the answer was cut off at its output limit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +26,7 @@ class Kind:
     purpose: str
     system: str
     max_tokens: int
-    """With room for reasoning. Half of it is expected to be used."""
+    """Half of it is expected to be used, reasoning included."""
     reply_bytes: int
     most_calls: int
     """In one conversation."""
@@ -43,8 +46,12 @@ def context_tokens(messages: Sequence[Message]) -> int:
     return (sum(len(message.text) for message in messages) + sum(map(len, arguments))) // 4
 
 
-def is_nothing(reply: str) -> bool:
-    return reply.strip("`*. \n").upper() in ("", NOTHING)
+def answer(ask: Ask, purpose: str, system: str, prompt: str, max_tokens: int, model: str | None) -> str | None:
+    """None if the model says that it has nothing. Raises if it says nothing at all, as when it only thought."""
+    reply = ask(purpose, system, prompt, max_tokens + THINKING_TOKENS, model).strip()
+    if not reply:
+        raise ValueError("the model's answer was empty")
+    return None if reply.strip("`*. \n").upper() == NOTHING else reply
 
 
 class Calls:
@@ -78,11 +85,11 @@ class Calls:
         """The model's answer at the place that `key` names; empty if it has none, or a call would not pay."""
         if (ask := self.get_ask()) and kind.pays(prompt, context) and self.claim(kind.purpose, key, kind.most_calls):
             try:
-                reply = ask(kind.purpose, kind.system, prompt, kind.max_tokens, self._model)
+                reply = answer(ask, kind.purpose, kind.system, prompt, kind.max_tokens, self._model)
             except Exception as error:  # each front raises its own kinds, and none may stop the conversation
                 self.settle(kind.purpose, key, error=describe(error))
             else:
-                self.settle(kind.purpose, key, "" if is_nothing(reply) else clip(reply.strip(), kind.reply_bytes))
+                self.settle(kind.purpose, key, clip(reply or "", kind.reply_bytes))
         return self.reply(kind.purpose, key)
 
     def counts(self) -> Counter[str]:

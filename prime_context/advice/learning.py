@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from prime_context.advice.calls import NOTHING, is_nothing
+from prime_context.advice.calls import NOTHING, answer
 from prime_context.advice.choosing import size
 from prime_context.advice.text import clip
 from prime_context.errors import BadInput
@@ -62,8 +62,9 @@ def learn(ask: Ask, model: str | None, library: Library, budget: int, topic: str
     """The files written, if the model found something. Raises if the call fails or its answer is not valid."""
     existing = clip(", ".join(path.parent.name for path in library.files()) or "none", 2000)
     system = SYSTEM.format(nothing=NOTHING, characters=min(2 * budget, 4000))
-    reply = ask(PURPOSE, system, f"Topic: {topic}\nExisting skills: {existing}\n\n{material}", MAX_TOKENS, model)
-    if is_nothing(reply):
+    prompt = f"Topic: {topic}\nExisting skills: {existing}\n\n{material}"
+    reply = answer(ask, PURPOSE, system, prompt, MAX_TOKENS, model)
+    if reply is None:
         return []
     try:
         # Models put a fence or a remark around it.

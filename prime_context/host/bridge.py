@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from prime_context.advice.calls import CUT_SHORT
 from prime_context.commitments import BLOCK, ENTRY, Keeper, Settings
 from prime_context.config import Config
 from prime_context.engine import Engine
@@ -207,4 +208,6 @@ class Bridge:
         options |= {"headers": {header: purpose}} if header else {}
         reply = await self._peer.call("ask", system=system, prompt=prompt, wanted=model, options=options, limit=limit)
         await self.on_usage(purpose, reply.get("usage"))
+        if reply.get("stopReason") == "length":
+            raise ValueError(CUT_SHORT)
         return text_of(reply["content"])

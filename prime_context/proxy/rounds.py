@@ -11,7 +11,7 @@ from prime_context.proxy.dialogue import MOST_ROUNDS, Dialogue
 from prime_context.proxy.tally import Tally
 from prime_context.proxy.upstream import end_to_end
 from prime_context.wire.errors import UNBOUND, error_fields, write_error
-from prime_context.wire.records import Json
+from prime_context.wire.records import Json, Usage
 from prime_context.wire.sse import Frames, read_events, write_event
 
 log = logging.getLogger(__name__)
@@ -91,12 +91,21 @@ class Rounds:
         if await is_unbound(answer) and (again := await asyncio.to_thread(self._dialogue.unbind)):
             body, answer = again, await self._send(again)
         if answer.status == 200:
-            # What is refused is neither billed nor saved.
-            self._tally.sent += len(body)
-            self._tally.received += 0 if self._hider.round else self._dialogue.size
-            self._tally.usages.append(None)
-            self._slot = len(self._tally.usages) - 1
+            self._count(len(body))
         return answer
+
+    def _count(self, size: int) -> None:
+        self._sizes = size, 0 if self._hider.round else self._dialogue.size
+        self._tally.sent += self._sizes[0]
+        self._tally.received += self._sizes[1]
+        self._tally.usages.append(None)
+        self._slot = len(self._tally.usages) - 1
+
+    def _count_as_refused(self) -> None:
+        """What is refused is neither billed nor saved, even if the refusal came inside a stream."""
+        self._tally.sent -= self._sizes[0]
+        self._tally.received -= self._sizes[1]
+        self._tally.usages[self._slot] = Usage()
 
     async def _fail(self, status: int, message: str) -> web.StreamResponse:
         if self._stream is None:
@@ -128,11 +137,13 @@ class Rounds:
         # Not every server labels its stream.
         return answer.content_type == "text/event-stream" or bool(self._hider.body.get("stream"))
 
-    async def _read(self, parse: Callable[[], Json]) -> bool | None:
+    async def _read(self, parse: Callable[[], Json], began: bool = True) -> bool | None:
         """Whether another round follows, or None for an error or a broken reply, which is the client's to deal with."""
         try:
             reply = parse()
-            self._tally.usages[self._slot] = self._hider.api.read_usage(reply)
+            self._tally.usages[self._slot] = usage = self._hider.api.read_usage(reply)
+            if reply.get("error") and not (began or usage):
+                self._count_as_refused()
             return None if reply.get("error") else await asyncio.to_thread(self._dialogue.take, reply)
         except MALFORMED as error:
             log.warning("Cannot read the upstream's reply: %r", error)
@@ -155,7 +166,7 @@ class Rounds:
                 else:
                     shown.append(_show(frame, event, hider.show))
             await self._stream.write(b"".join(shown))
-        if again := await self._read(lambda: hider.api.assemble(events)):
+        if again := await self._read(lambda: hider.api.assemble(events), any(map(hider.api.has_content, events))):
             ending = [_show(frame, event, hider.show_passing) for frame, event in held if event]
         else:
             replies = self._dialogue.replies

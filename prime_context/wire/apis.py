@@ -34,6 +34,9 @@ class Api(Protocol):
 
     def read_reply(self, body: Json) -> Reply: ...
 
+    def has_content(self, event: Json) -> bool:
+        """Whether a stream's event shows that the model has begun to answer."""
+
     def write_reply(self, reply: Reply, model: str, reply_id: str) -> Json: ...
 
     def stream(self, body: Json) -> Iterator[Json]:

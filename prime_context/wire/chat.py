@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from prime_context.wire import claude
+from prime_context.wire.chat_stream import extend, numbered
 from prime_context.wire.content import (
     WireError,
     inclusive_usage,
@@ -13,6 +15,7 @@ from prime_context.wire.content import (
     write_inclusive_usage,
 )
 from prime_context.wire.dropping import is_compaction
+from prime_context.wire.errors import describe_refusal
 from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
@@ -31,6 +34,7 @@ from prime_context.wire.records import (
 PATH = "/chat/completions"
 
 ABORTED = ("error", "aborted", "insufficient_system_resource")
+REFUSED = ("content_filter", "refusal")
 # Providers that add these to a reply want them back.
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 
@@ -131,6 +135,8 @@ def write_request(request: Request) -> Json:
     body: Json = {"model": request.model, "messages": write_history(request.messages)}
     if request.tools:
         body["tools"] = list(map(write_tool, request.tools))
+        if claude.is_routed(request.model):
+            body["messages"] = _with_cache_marks(body["messages"])
     if not request.allow_calls:
         body["tool_choice"] = "none"
     if request.effort:
@@ -138,8 +144,41 @@ def write_request(request: Request) -> Json:
     return body
 
 
+def _with_cache_marks(messages: list[Json]) -> list[Json]:
+    """Marks the system prompt, this request's end and the last request's end, as `messages.write_request` does."""
+    marked = list(map(_in_parts, messages))
+    turns = groupby(marked, lambda message: message["role"] == "assistant")
+    asked = [list(turn) for from_model, turn in turns if not from_model]
+    system = [message for message in marked if message["role"] == "system"]
+    for turn in [system, *asked[-2:]]:
+        for parts in [message["content"] for message in turn if isinstance(message["content"], list)][-1:]:
+            parts[-1] = parts[-1] | claude.CACHE
+    return marked
+
+
+def _in_parts(message: Json) -> Json:
+    """Only a part can hold a mark, and Claude refuses a blank one."""
+    text = message["content"]
+    if message["role"] == "assistant" or not isinstance(text, str) or not text.strip():
+        return message
+    return {**message, "content": [{"type": "text", "text": text}]}
+
+
 def read_usage(body: Json) -> Usage | None:
     return inclusive_usage(body, "prompt_tokens", "completion_tokens")
+
+
+def reasoning_of(said: Json) -> Json:
+    """The fields to hand back. DeepSeek wants its own even when it is empty."""
+    empty = {"reasoning_content": ""} if said.get("reasoning_content") == "" else {}
+    return empty | {field: said[field] for field in REASONING_FIELDS if said.get(field)}
+
+
+def _refusal(choice: Json) -> str | None:
+    # OpenRouter passes Claude's own stop reason on beside the usual one.
+    stops = [stop for stop in REFUSED if stop in (choice.get("finish_reason"), choice.get("native_finish_reason"))]
+    words = choice["message"].get("refusal")
+    return describe_refusal(*stops, words) if stops or words else None
 
 
 def read_reply(body: Json) -> Reply:
@@ -148,14 +187,21 @@ def read_reply(body: Json) -> Reply:
         raise WireError(f"the provider gave up: {choice['finish_reason']}")
     said = choice["message"]
     text = text_of(said.get("content") or said.get("refusal"))
-    calls = said.get("tool_calls") or ()
-    reasoning = {field: said[field] for field in REASONING_FIELDS if said.get(field)}
+    if refusal := _refusal(choice):
+        return Reply(Assistant(text), read_usage(body), refusal=refusal)
+    calls, reasoning = said.get("tool_calls") or (), reasoning_of(said)
     native: tuple[Json, ...] = ()
     # Gemini signs its reasoning inside each call.
     if reasoning or any("extra_content" in call for call in calls):
-        native = ({"role": "assistant", "content": text, **reasoning, **({"tool_calls": calls} if calls else {})},)
+        spoken = {"content": text or None, "tool_calls": calls} if calls else {"content": text}
+        native = ({"role": "assistant", **spoken, **reasoning},)
     message = Assistant(text, tuple(map(_read_call, calls)), native)
     return Reply(message, read_usage(body), "length" if choice.get("finish_reason") == "length" else "done")
+
+
+def has_content(event: Json) -> bool:
+    deltas = (choice.get("delta") or {} for choice in event.get("choices") or ())
+    return any(value for delta in deltas for key, value in delta.items() if key != "role")
 
 
 def write_reply(reply: Reply, model: str, reply_id: str) -> Json:
@@ -184,30 +230,19 @@ def stream(body: Json) -> Iterator[Json]:
 def assemble(events: Iterable[Json]) -> Json:
     body: Json = {}
     message: Json = {}
-    calls: dict[int | str, Json] = {}
-    finish = None
-    for chunk in events:
+    calls: dict[int, Json] = {}
+    ending: Json = {"finish_reason": None}
+    for chunk in numbered(events):
         body |= {key: value for key, value in chunk.items() if value is not None}
         for choice in chunk.get("choices") or ():
             if choice.get("index"):
                 continue
             delta = dict(choice.get("delta") or {})
             for call in delta.pop("tool_calls", None) or ():
-                _extend(calls.setdefault(call.get("index", call.get("id")), {}), call)
-            _extend(message, delta)
-            finish = choice.get("finish_reason") or finish
-    if finish is None and "error" not in body:
+                extend(calls.setdefault(call["index"], {}), call)
+            extend(message, delta)
+            ending |= {key: choice[key] for key in ("finish_reason", "native_finish_reason") if choice.get(key)}
+    if ending["finish_reason"] is None and "error" not in body:
         raise WireError("the stream ended before the reply did")
     message["tool_calls"] = [{key: call[key] for key in call if key != "index"} for call in calls.values()]
-    return {**body, "choices": [{"index": 0, "message": message, "finish_reason": finish}]}
-
-
-def _extend(whole: Json, delta: Json) -> None:
-    for key, value in delta.items():
-        if whole.get(key) is None:
-            whole[key] = dict(value) if isinstance(value, dict) else value
-        elif isinstance(value, dict):
-            _extend(whole[key], value)
-        # Some servers repeat the labels in every chunk.
-        elif isinstance(value, str | list) and key not in ("role", "id", "type", "name"):
-            whole[key] = whole[key] + value
+    return {**body, "choices": [{"index": 0, "message": message, **ending}]}

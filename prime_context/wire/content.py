@@ -49,10 +49,10 @@ def inclusive_usage(body: Json, prompt_key: str, output_key: str) -> Usage | Non
     # DeepSeek has a field of its own for hits.
     read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
     written = details.get("cache_write_tokens") or 0
-    if (
-        not are_counts(usage.get(prompt_key), usage.get(output_key), read, written)
-        or read + written > usage[prompt_key]
-    ):
+    if not are_counts(usage.get(prompt_key), usage.get(output_key), read, written):
+        return None
+    prompt, output = _whole_counts(usage, prompt_key, output_key, read + written)
+    if read + written > prompt:
         return None
     # Some providers have an object of their own there.
     billed = usage["cost"] if isinstance(usage.get("cost"), int | float) and 0 <= usage["cost"] < math.inf else None
@@ -60,14 +60,27 @@ def inclusive_usage(body: Json, prompt_key: str, output_key: str) -> Usage | Non
         # With the user's own key, OpenRouter's `cost` is only its fee.
         billed += (usage.get("cost_details") or {}).get("upstream_inference_cost") or 0
     return Usage(
-        input=usage[prompt_key] - read - written,
+        input=prompt - read - written,
         cache_read=read,
         cache_write=written,
-        output=usage[output_key],
+        output=output,
         long_cache_write=(details.get("cache_write_tokens_details") or {}).get("ttl_12h_tokens") or 0,
         billed_usd=billed,
         service_tier=body.get("service_tier"),
     )
+
+
+def _whole_counts(usage: Json, prompt_key: str, output_key: str, cached: int) -> tuple[int, int]:
+    """The prompt and the output, with any tokens that the provider counts outside them."""
+    prompt, output, total = usage[prompt_key], usage[output_key], usage.get("total_tokens")
+    reasoning = (usage.get(f"{output_key}_details") or {}).get("reasoning_tokens")
+    rest = total - prompt - output if isinstance(total, int) else 0
+    if rest == cached != reasoning and cached:
+        return prompt + cached, output
+    if rest > 0:
+        # Gemini and xAI leave reasoning out of the output, and Gemini shows it nowhere but in the total.
+        return prompt, output + rest
+    return prompt, output + reasoning if isinstance(reasoning, int) and reasoning > output else output
 
 
 def write_inclusive_usage(usage: Usage | None, prompt_key: str, output_key: str) -> Json | None:

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from prime_context.wire import claude
 from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
 from prime_context.wire.dropping import is_compaction
+from prime_context.wire.errors import describe_refusal
 from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
@@ -26,7 +28,7 @@ PATH = "/messages"
 
 # The API requires a bound. Every current model accepts this one.
 MAX_TOKENS = 32_000
-CACHE = {"cache_control": {"type": "ephemeral"}}
+THINKING_BUDGETS = {"low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_000, "max": 24_000}
 BUCKETS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _spell = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -48,22 +50,32 @@ def is_thinking(block: Json) -> bool:
     return block.get("type") in ("thinking", "redacted_thinking")
 
 
+def is_blank(block: Json) -> bool:
+    """The API sends blank text blocks, and refuses them when they come back."""
+    return block["type"] == "text" and not block["text"].strip()
+
+
+def _is_bound(native: Json) -> bool:
+    # Over Chat Completions, OpenRouter says whose reasoning it is.
+    formats = (str(block.get("format")) for block in native.get("reasoning_details") or ())
+    return is_thinking(native) or any(name.startswith("anthropic") for name in formats)
+
+
 def unbound(message: Message) -> Message:
     """Without its signed thinking, which is refused once anything before it has changed. Other reasoning stays."""
-    if isinstance(message, Assistant) and any(map(is_thinking, message.native)):
+    if isinstance(message, Assistant) and any(map(_is_bound, message.native)):
         return replace(message, native=())
     return message
 
 
 def _read_assistant(blocks: list[Json]) -> Assistant:
     calls = [ToolCall(b["id"], b["name"], _spell(b["input"])) for b in blocks if b["type"] == "tool_use"]
-    end = len(blocks)
+    native = [block for block in blocks if not is_blank(block)]
     # The API refuses a turn that ends in thinking, as one that was cut off may.
-    while end and is_thinking(blocks[end - 1]):
-        end -= 1
-    native = tuple(blocks[:end])
-    compacted = any(map(is_compaction, blocks))
-    return Assistant(text_of(blocks), tuple(calls), native if any(map(is_thinking, native)) else (), compacted)
+    while native and is_thinking(native[-1]):
+        native.pop()
+    kept = tuple(native) if any(map(is_thinking, native)) else ()
+    return Assistant(text_of(blocks), tuple(calls), kept, any(map(is_compaction, blocks)))
 
 
 def _place_turn(index: int, turn: Json) -> Iterator[Placed]:
@@ -143,7 +155,7 @@ def write_request(request: Request) -> Json:
     # which many parallel calls could push out of the provider's twenty-block look-back.
     for blocks in [system, *[turn["content"] for turn in turns if turn["role"] == "user"][-2:]]:
         if blocks:
-            blocks[-1] = blocks[-1] | CACHE
+            blocks[-1] = blocks[-1] | claude.CACHE
     body: Json = {
         "model": request.model,
         "max_tokens": MAX_TOKENS,
@@ -153,7 +165,9 @@ def write_request(request: Request) -> Json:
     }
     if not request.allow_calls:
         body["tool_choice"] = {"type": "none"}
-    if request.effort:
+    if request.effort and claude.needs_thinking_budget(request.model):
+        body["thinking"] = {"type": "enabled", "budget_tokens": THINKING_BUDGETS[request.effort]}
+    elif request.effort:
         body |= {"thinking": {"type": "adaptive"}, "output_config": {"effort": request.effort}}
     return body
 
@@ -162,16 +176,29 @@ def read_usage(body: Json) -> Usage | None:
     usage = body.get("usage") or {}
     if not are_counts(usage.get("input_tokens"), usage.get("output_tokens")):
         return None
+    if body.get("stop_reason") == "refusal" and body.get("content") == []:
+        # Its tokens are counted, but not billed.
+        return Usage()
     # The totals leave out what the server spent on compacting.
     parts = [usage, *(step for step in usage.get("iterations") or () if step.get("type") == "compaction")]
     fresh, read, written, output = (sum(part.get(key) or 0 for part in parts) for key in BUCKETS)
     long = sum((part.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0 for part in parts)
-    return Usage(fresh, read, written, output, long, service_tier=usage.get("service_tier"))
+    terms = {key: usage.get(key) for key in ("service_tier", "speed", "inference_geo")}
+    searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
+    return Usage(fresh, read, written, output, long, web_searches=searches, **terms)
 
 
 def read_reply(body: Json) -> Reply:
+    if body.get("stop_reason") == "refusal":
+        details = body.get("stop_details") or {}
+        refusal = describe_refusal(details.get("category"), details.get("explanation"))
+        return Reply(Assistant(text_of(body["content"])), read_usage(body), refusal=refusal)
     cut = body.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
     return Reply(_read_assistant(body["content"]), read_usage(body), "length" if cut else "done")
+
+
+def has_content(event: Json) -> bool:
+    return event.get("type") == "content_block_start"
 
 
 def write_reply(reply: Reply, model: str, reply_id: str) -> Json:

@@ -81,6 +81,10 @@ class Usage:
     billed_usd: float | None = None
     """What the provider says the call cost, if it says."""
     service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    web_searches: int = 0
+    """Those that the provider ran, and bills apart from tokens."""
 
     @property
     def prompt(self) -> int:
@@ -96,3 +100,5 @@ class Reply:
     message: Assistant
     usage: Usage | None
     stop: Literal["done", "length"] = "done"
+    refusal: str | None = None
+    """Why the model or its provider declined to go on. The message then has no calls, since none may be run."""

@@ -13,6 +13,7 @@ from prime_context.wire.content import (
     write_inclusive_usage,
 )
 from prime_context.wire.dropping import is_compaction
+from prime_context.wire.errors import describe_refusal
 from prime_context.wire.places import Parts, Placed
 from prime_context.wire.records import (
     Assistant,
@@ -171,16 +172,33 @@ def write_request(request: Request) -> Json:
 
 
 def read_usage(body: Json) -> Usage | None:
-    return inclusive_usage(body, "input_tokens", "output_tokens")
+    usage = inclusive_usage(body, "input_tokens", "output_tokens")
+    actions = (item.get("action") or {} for item in body.get("output") or () if item.get("type") == "web_search_call")
+    # Opening a page and finding text in it are free.
+    return usage and replace(usage, web_searches=sum(action.get("type", "search") == "search" for action in actions))
+
+
+def _refusal(body: Json) -> str | None:
+    if (body.get("incomplete_details") or {}).get("reason") == "content_filter":
+        return describe_refusal("content_filter")
+    contents = (item["content"] for item in body["output"] if isinstance(item.get("content"), list))
+    words = [part["refusal"] for parts in contents for part in parts if part.get("type") == "refusal"]
+    return describe_refusal(*words) if words else None
 
 
 def read_reply(body: Json) -> Reply:
     output = body["output"]
     said = next((p.record for p in _place_messages(output) if isinstance(p.record, Assistant)), Assistant())
-    # The API refuses reasoning that is handed back without the item that followed it.
-    reasoned = (said.text or said.calls) and any(item["type"] == "reasoning" for item in output)
-    message = Assistant(said.text, said.calls, tuple(output) if reasoned else ())
+    if refusal := _refusal(body):
+        return Reply(Assistant(said.text), read_usage(body), refusal=refusal)
+    # The API wants reasoning and a message's phase back, but refuses reasoning without the item that followed it.
+    kept = (said.text or said.calls) and any(item["type"] == "reasoning" or item.get("phase") for item in output)
+    message = Assistant(said.text, said.calls, tuple(output) if kept else ())
     return Reply(message, read_usage(body), "length" if body.get("status") == "incomplete" else "done")
+
+
+def has_content(event: Json) -> bool:
+    return "output_index" in event or "item" in event or bool((event.get("response") or {}).get("output"))
 
 
 def write_reply(reply: Reply, model: str, reply_id: str) -> Json:

@@ -48,6 +48,7 @@ class Advised(Host):
         self.engine = Engine("chat", self.home, self.config | changes, cwd=self.folder, ask=ask)
 
     def ask(self, purpose, system, prompt, max_tokens, model):
+        self.max_tokens = max_tokens
         self.asked.append((purpose, prompt, model))
         return self.answer() if callable(self.answer) else self.answer
 

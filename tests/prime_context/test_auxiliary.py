@@ -60,6 +60,13 @@ def test_a_call_that_comes_to_nothing_leaves_what_no_model_would(tmp_path, scene
 
 
 @each
+def test_a_call_has_room_to_think_and_an_empty_answer_is_a_fault(tmp_path, scene):
+    host, _ = scene(tmp_path, answer="")
+    assert host.max_tokens > 4000
+    assert "answer was empty" in host.engine.command("doctor")
+
+
+@each
 def test_off_makes_no_call_and_adds_nothing(tmp_path, scene):
     host, view = scene(tmp_path, answer="seeding", auxiliaryMode="off")
     assert host.asked == []

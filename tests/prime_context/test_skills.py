@@ -145,9 +145,10 @@ def test_learning_makes_one_call_and_one_pair_that_is_active_from_the_next_start
         lesson(pattern=None),
         lesson(triggers="one"),
         "I cannot do that {",
+        "",
         lambda: 1 / 0,
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_answer_writes_nothing(tmp_path, answer):
     mine = save_skill(tmp_path / "library", "mine")

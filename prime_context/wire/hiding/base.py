@@ -60,7 +60,7 @@ class Hider(ABC):
 
     @abstractmethod
     def said(self, reply: Json) -> list[Json]:
-        """A reply as items."""
+        """A reply as items. A refused one has no calls, since they will get no results."""
 
     @abstractmethod
     def results(self, results: Sequence[ToolResult]) -> list[Json]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from prime_context.wire import chat
+from prime_context.wire.chat_stream import CallNumbers
 from prime_context.wire.content import text_of
 from prime_context.wire.hiding.base import Hider, Keep
 from prime_context.wire.records import Json, ToolResult
@@ -14,14 +15,24 @@ class ChatHider(Hider):
     _spoke_in: int | None = None
     """The last round that had text."""
 
+    def __init__(self, body: Json, name: str) -> None:
+        super().__init__(body, name)
+        self._numbers = CallNumbers()
+
+    def next_round(self) -> None:
+        super().next_round()
+        self._numbers = CallNumbers()
+
     def is_plain(self) -> bool:
         return self.body.get("n") in (None, 1) and "functions" not in self.body
 
     def said(self, reply: Json) -> list[Json]:
         message = reply["choices"][0]["message"]
         # Strict servers refuse a reply's other fields when they come back.
-        kept = {key: message[key] for key in ("tool_calls", "refusal", *chat.REASONING_FIELDS) if message.get(key)}
-        return [{"role": "assistant", "content": message.get("content") or (None if kept else ""), **kept}]
+        field = "refusal" if chat.read_reply(reply).refusal else "tool_calls"
+        kept = {field: message[field]} if message.get(field) else {}
+        content = message.get("content") or (None if kept else "")
+        return [{"role": "assistant", "content": content, **kept, **chat.reasoning_of(message)}]
 
     def results(self, results: Sequence[ToolResult]) -> list[Json]:
         return chat.write_history(results)
@@ -44,7 +55,7 @@ class ChatHider(Hider):
     def merge(self, replies: Sequence[Json]) -> Json:
         *_, last = said = [reply["choices"][0]["message"] for reply in replies]
         calls = [call for call in last.get("tool_calls") or () if not self._is_hidden(call)]
-        message = {**last, "tool_calls": calls} if calls else dict(last)
+        message = {**last, "tool_calls": calls or None} if last.get("tool_calls") else dict(last)
         if earlier := [text for message in said[:-1] if (text := text_of(message.get("content")))]:
             message["content"] = "\n\n".join(filter(None, [*earlier, text_of(last.get("content"))]))
         return {**replies[-1], "choices": [{**replies[-1]["choices"][0], "message": message}]}
@@ -72,10 +83,9 @@ class ChatHider(Hider):
         return {**event, "choices": [{**choice, "delta": delta}]}
 
     def _show_call(self, call: Json) -> Json | None:
-        index = self._index(call.get("index", call.get("id")), self._is_hidden(call))
-        if index is None:
-            return None
-        return {**call, "index": index} if "index" in call else call
+        call = self._numbers.label(call)
+        index = self._index(call["index"], self._is_hidden(call))
+        return None if index is None else {**call, "index": index}
 
     def show_passing(self, event: Json) -> Json | None:
         """Some servers send a reply's last words in the chunk that ends it."""

@@ -23,8 +23,9 @@ class MessagesHider(Hider):
         return not self.body.get("thread")
 
     def said(self, reply: Json) -> list[Json]:
-        # The API sends blank text blocks, and refuses them when they come back.
-        blocks = [block for block in reply["content"] if block["type"] != "text" or block["text"].strip()]
+        blocks = [block for block in reply["content"] if not messages.is_blank(block)]
+        if messages.read_reply(reply).refusal:
+            blocks = [block for block in blocks if block["type"] != "tool_use"]
         return [{"role": "assistant", "content": blocks}]
 
     def results(self, results: Sequence[ToolResult]) -> list[Json]:

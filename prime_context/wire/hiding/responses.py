@@ -62,6 +62,8 @@ class ResponsesHider(Hider):
 
     def said(self, reply: Json) -> list[Json]:
         items: list[Json] = reply["output"]
+        if responses.read_reply(reply).refusal:
+            items = [item for item in items if item["type"] == "message"]
         if self.body.get("store") is not False:
             return items
         # The server has kept nothing, so reasoning that came without its content cannot be handed back.

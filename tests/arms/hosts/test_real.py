@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -46,6 +47,22 @@ async def test_pi_is_compacted_between_stages_and_has_neither_the_key_nor_a_netw
     before, _, after = map(json.dumps, model.requests[2:])
     assert "out42" in before and "out42" not in after and "The gist." in after
     assert after.count(json.dumps(POLICY)[1:-1]) == 1
+
+
+@pytest.mark.parametrize(
+    ("api", "maker", "name", "sent"),
+    [
+        ("chat", "openrouter", "anthropic/claude-sonnet-5", '"cache_control"'),
+        ("chat", "deepseek", "deepseek-flash", '"reasoning_content": ""'),
+        ("messages", "anthropic", "claude-haiku-4-5", '"budget_tokens"'),
+    ],
+)
+async def test_pi_speaks_to_each_provider_as_it_would_without_the_gateway(sandbox, tmp_path, api, maker, name, sent):
+    async with provider([run(SOLVE), Say("Done.")]) as served:
+        model = replace(live_model(served, api), provider=maker, name=name, effort="medium")
+        result = await attempt(sandbox, make_task(tmp_path / "echo"), model, arm="pi")
+    assert result.attempt.outcome == "pass", result.why
+    assert sent in json.dumps(served.requests[1])
 
 
 async def test_the_script_recovers_in_pi_what_the_engine_hid(sandbox, tmp_path):

@@ -74,7 +74,8 @@ async def test_a_request_that_the_arm_broke_later_fails_the_arm(sandbox, task):
 
 @pytest.mark.parametrize("api", APIS)
 async def test_a_broken_stream_is_retried_and_its_usage_is_unknown(sandbox, task, api):
-    broken = [run("touch no", drop=True), run("touch no", error_inside={"type": "overloaded_error", "message": "busy"})]
+    busy = {"type": "overloaded_error", "message": "busy"}
+    broken = [run("touch no", drop=True), run("touch no", text="Well.", error_inside=busy, events_before_break=2)]
     async with provider([*broken, run(SOLVE), DONE]) as served:
         result = await attempt(sandbox, task, live_model(served, api))
     row = result.attempt

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness.gateway.prices import ListPrices
+from harness.gateway.prices import GivenPrices, ListPrices
 from harness.gateway.tokens import SimulatedCache
 from prime_context.wire.records import Assistant, Request, System, Usage, User
 
@@ -27,6 +27,18 @@ def test_list_prices(usage, date, dollars):
 def test_an_hour_of_anthropic_cache_costs_twice_the_input():
     prices = ListPrices("anthropic", "claude-sonnet-4-5", DECEMBER)
     assert prices.cost(Usage(cache_write=3000, long_cache_write=1000)) == pytest.approx(0.002 * 3.75 + 0.001 * 6)
+
+
+@pytest.mark.parametrize("hour", range(0, 24, 3))
+def test_deepseek_has_one_stated_rate_at_every_hour(hour):
+    prices = ListPrices("deepseek", "deepseek-flash", DECEMBER.replace(hour=hour))
+    assert prices.cost(Usage(10**6, output=10**6)) == pytest.approx(0.3 + 1.2)
+    assert prices.rates.source.endswith("at the peak-hour rate")
+    assert "peak" not in ListPrices("openai", "gpt-5.6-sol", DECEMBER.replace(hour=hour)).rates.source
+
+
+def test_web_searches_cost_on_top_of_given_prices():
+    assert GivenPrices.parse("1,1,1,1").cost(Usage(10**6, web_searches=3)) == pytest.approx(1.03)
 
 
 def test_the_simulated_cache_serves_an_unchanged_prefix_and_nothing_after_an_edit():
