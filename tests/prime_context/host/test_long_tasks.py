@@ -115,6 +115,13 @@ async def test_a_learnt_skill_is_active_from_the_next_start(pi):
     assert len(pi.asides) == 1 and not pi.errors
 
 
+async def test_a_side_call_that_is_cut_off_is_a_fault(pi):
+    configure(pi)
+    pi.aside = lambda body: Say(reasoning="Let me think.", cut_off=True)
+    async with pi.running():
+        assert "cut off" in await pi.slash("/pc learn --topic releases")
+
+
 @pytest.mark.parametrize("mode", ["utility-gated", "off"])
 async def test_the_auxiliary_calls_go_through_pis_models_unless_they_are_off(pi, mode):
     library = configure(pi, auxiliaryMode=mode, auxiliaryModel="test/small")
