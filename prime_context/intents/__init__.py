@@ -9,7 +9,7 @@ from prime_context.intents.intent import Intent, Kind, Step
 from prime_context.intents.python import python_steps
 from prime_context.intents.shell import patched_files, shell_steps
 from prime_context.wire.content import arguments_object
-from prime_context.wire.records import ToolCall
+from prime_context.wire.records import Json, ToolCall
 
 __all__ = ["Intent", "Kind", "intent_of"]
 
@@ -24,6 +24,7 @@ TOOLS: dict[Kind, set[str]] = {
 # They return another agent's report, a page or instructions.
 WRITERS = {"task", "agent", "subagent", "fetch", "skill"}
 PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "target_file", "filename", "file")
+START_KEY = re.compile("offset|start|from|begin|range|line", re.IGNORECASE)
 
 
 @functools.lru_cache(maxsize=32)
@@ -54,4 +55,12 @@ def _steps(call: ToolCall) -> Iterable[Step]:
         paths += [path for value in arguments.values() if isinstance(value, str) for path in patched_files(value)]
     # A table's first column may count its rows.
     listing = kind in ("read", "change") and not any(path.lower().endswith((".tsv", ".tab")) for path in paths)
-    return [Step(kind, tuple(paths), listing=listing)]
+    return [Step(kind, tuple(paths), listing=listing, offsets=tuple(_offsets(arguments)))]
+
+
+def _offsets(arguments: Json) -> Iterable[int]:
+    for name, value in arguments.items():
+        # A range is a list, and some models quote their numbers.
+        first = str(value[0] if isinstance(value, list) and value else value)
+        if START_KEY.search(name) and re.fullmatch("[0-9]{1,9}", first):
+            yield int(first)

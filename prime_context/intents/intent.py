@@ -24,6 +24,15 @@ class Step:
     """Whether it is a host's file tool, which numbers lines unasked."""
     written: bool = False
     """Whether it gives a diff or prose, which is read like source."""
+    offsets: tuple[int, ...] = ()
+    """Where a file tool's arguments tell it to begin. Hosts count from 0 or from 1."""
+    numbers_lines: bool = False
+    """Whether it is a command that prints line numbers, such as `nl` or `grep -n`."""
+
+    def may_list_from(self, first: int) -> bool:
+        """Whether a listing by this step could begin at that line. An edit shows the lines around its change."""
+        asked = first == 1 or first in self.offsets or first - 1 in self.offsets
+        return self.listing and (asked or self.kind == "change")
 
 
 @dataclass(frozen=True, slots=True)

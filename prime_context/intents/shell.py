@@ -40,6 +40,8 @@ INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z)?sh")
 # Their first operand is a program or a pattern.
 SCRIPTED = {"sed", "awk", "jq", "grep", "egrep", "fgrep", "rg", "ag", "ack", "perl"}
 SENDING = re.compile(r"-[a-zA-Z]*[XdFToO]|--(?:request|data|form|json|upload|output|remote)")
+NUMBERING = {"cat", "grep", "egrep", "fgrep", "rg"}
+NUMBER_FLAG = re.compile(r"-[a-zA-Z]*n|--(?:line-)?number")
 MAX_DEPTH = 3
 
 
@@ -120,7 +122,11 @@ def _command(words: Sequence[str], patched: Iterator[str], depth: int) -> Iterat
         files = tuple(patched)
     elif KINDS.get(name) not in ("read", "change"):
         files = tuple(word for word in files if re.search(r"/|\.\w", word) and not re.search(r"[\s*]", word))
-    yield Step(kind, files, written=name == "diff")
+    yield Step(kind, files, written=name == "diff", numbers_lines=_numbers_lines(name, flags))
+
+
+def _numbers_lines(name: str, flags: Sequence[str]) -> bool:
+    return name == "nl" or (name in NUMBERING and any(map(NUMBER_FLAG.match, flags)))
 
 
 def _kind(name: str, flags: Sequence[str], operands: Sequence[str]) -> Kind:

@@ -69,24 +69,25 @@ class Choice:
             return None
         if observation.intent == "validate" and original.observation.revision != observation.revision:
             return None
-        name, source = original.name(self.place), original.source(self.place)
+        name, holders = original.name(self.place), [original]
         call, first = self.candidate.exchange.call, original.exchange.call
         last = self.sight.same_call(call)
         # The call may have given something else since the original.
         steady = last and last.exchange.result.text == result.text and not last.observation.complete
-        if steady and (first.name, first.arguments) == (call.name, call.arguments):
-            name = "this call's last output"
+        if last and steady and (first.name, first.arguments) == (call.name, call.arguments):
+            name, holders = "this call's last output", [original, last]
+        sources = tuple(dict.fromkeys(holder.source(self.place) for holder in holders))
         verb = "omitted: the same as" if original.observation.view_kind == "capsule" else "unchanged from"
         view = f"[{observation.id} L1-{observation.lines} {verb} {name}]"
         worthwhile = 1.5 * len(view) <= observation.size
-        return replace(observation, view=view, view_kind="repeat", sources=(source,)) if worthwhile else None
+        return replace(observation, view=view, view_kind="repeat", sources=sources) if worthwhile else None
 
     def _delta(self) -> Observation | None:
         candidate, observation = self.candidate, self.observation
         text = candidate.exchange.result.text
         if not MIN_SAVING < len(text) <= MAX_COMPARED:
             return None
-        delta = Delta(text, numbers_asked=candidate.intent.numbered)
+        delta = Delta(text, candidate.intent)
         if not self._wants_it_whole():
             delta.compare(self.sight, self._outcome())
         if not self.needs_exact_text:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, starmap
 
+from prime_context.intents import Intent
 from prime_context.views import gutter
-from prime_context.views.sight import Holder, Sight
+from prime_context.views.sight import Holder, Match, Sight
 
 MIN_RUN = 100
 """Characters. A shorter run costs about as much as its marker, and reads better in place."""
@@ -16,7 +17,7 @@ ANCHOR_REACH = 3
 EVERY = 10
 MIN_NUMBERED = 12
 # A line that could be taken for the view's own is shown with its number, as in a capsule.
-LOOKALIKE = re.compile(r"\[L\d|L\d+: |</?prime_context_output")
+LOOKALIKE = re.compile(r"\[(?:obs_\d+ )?L\d|L\d+: |</?prime_context_output")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,21 +25,38 @@ class Run:
     start: int
     stop: int
     holder: Holder
+    dropped: gutter.Kind
+    """The gutter that the lines have only in the holder."""
+    added: gutter.Kind
+    """The gutter that they have only here. It goes on from the line before the run."""
+    same_lines: bool
+    """Whether those gutters are line numbers beyond doubt, and so no part of the lines."""
+
+    @property
+    def difference(self) -> str:
+        if self.added and self.added == self.dropped:
+            return f", but for leading {self.added}"
+        return f", without {self.dropped}" * bool(self.dropped) + f", with {self.added}" * bool(self.added)
+
+
+def _is_sure(kind: gutter.Kind, line: str) -> bool:
+    return kind is None or (kind == "numbers" and bool(gutter.UNMISTAKABLE.match(line)))
 
 
 class Delta:
-    def __init__(self, text: str, numbers_asked: bool) -> None:
+    def __init__(self, text: str, intent: Intent) -> None:
         self._lines = text.removesuffix("\n").split("\n")
         self._is_diff = bool(gutter.HUNK.search(text))
-        self._gutters, self._bodies = gutter.split(self._lines, self._is_diff)
-        self._numbers_asked = numbers_asked
+        numbered = gutter.has_line_numbers(intent, self._lines)
+        self._gutters, self._bodies = gutter.split(self._lines, numbered, self._is_diff)
+        self._numbers_asked = intent.numbered
         self.runs: list[Run] = []
         self.thinned = self.grouped = False
 
     def thin(self) -> None:
         """Drop the numbers of a file's listing, but for every tenth, unless the model asked for them."""
         listed = sum(map(self._is_listed, range(len(self._lines))))
-        self.thinned = listed >= MIN_NUMBERED and not self._numbers_asked
+        self.thinned = listed >= MIN_NUMBERED and not self._numbers_asked and not gutter.seems_thinned(self._lines)
 
     def group(self) -> None:
         """Name the file only on the first of its matches, unless some line would then pass for one of them."""
@@ -49,17 +67,26 @@ class Delta:
     def compare(self, sight: Sight, kept: Collection[int]) -> None:
         """Find the runs that are in sight. Lines in `kept`, counted from 0, are part of none."""
         whole, bare = self._stops(kept)
-        at = 0
+        exact, asked, at = gutter.comparable(self._lines, self._gutters), self._numbers_asked, 0
         while at < len(self._lines):
-            count, holder = sight.longest(self._lines, at, whole[at])
-            mark = self._gutters[at]
-            if mark is not None and not (self._numbers_asked and isinstance(mark, int)):
-                count, holder = max((count, holder), sight.longest(self._bodies, at, bare[at]), key=lambda m: m[0])
-            start, stop = self._inside(range(at, at + count))
-            if holder and sum(map(len, self._lines[start:stop])) >= MIN_RUN:
-                self.runs.append(Run(start, stop, holder))
+            match, added = sight.longest(exact, at, whole[at], asked), None
+            if kind := self._loose_gutter(at):
+                looser = sight.longest(self._bodies, at, bare[at], asked)
+                if looser and (not match or looser.length > match.length):
+                    match, added = looser, kind
+            if not match:
+                at += 1
+                continue
+            runs = list(self._runs(at, match, added))
+            self.runs += runs
             # Going on from inside a match that was too short would compare its lines over and over.
-            at += max(count - 1, 1) if not self.runs or self.runs[-1].start != start else count
+            at += match.length if runs else match.length - 1
+
+    def _loose_gutter(self, at: int) -> gutter.Kind:
+        """The kind of a line's gutter, if the original of a run need not have it."""
+        if isinstance(self._gutters[at], int):
+            return None if self._numbers_asked else "numbers"
+        return "signs" if self._gutters[at] else None
 
     def _stops(self, kept: Collection[int]) -> tuple[list[int], list[int]]:
         """How far a run from each line may go: with its gutters, and without them."""
@@ -71,17 +98,22 @@ class Delta:
             bare[at] = min(whole[at], bare[at + 1] if goes_on else at + 1)
         return whole, bare
 
-    def _inside(self, match: range) -> tuple[int, int]:
-        """The part of a match to leave out. A telling line stays at its start, to find it by, and one at its end."""
-        telling = (at for at in match[:ANCHOR_REACH] if len(self._bodies[at].strip()) in ANCHOR)
-        start = next(telling, match.start) + 1
-        return start, max(start, match.stop - 1)
+    def _runs(self, first: int, match: Match, added: gutter.Kind) -> Iterator[Run]:
+        """The parts of a match to leave out. A telling line stays before each, to find it by, and one at the end."""
+        lines, form = range(first, first + match.length), match.form
+        anchor = next((at for at in lines[:ANCHOR_REACH] if len(self._bodies[at].strip()) in ANCHOR), first)
+        while anchor < lines[-1]:
+            there = match.at + anchor - first
+            start = anchor + 1
+            stop = start + form.found_by(there, lines[-1] - start)
+            if sum(map(len, self._lines[start:stop])) >= MIN_RUN:
+                sure = _is_sure(added, self._lines[anchor]) and _is_sure(form.dropped, form.original[there] or "")
+                yield Run(start, stop, form.holder, form.dropped, added, sure)
+            anchor = stop
 
     def rows(self, place: int, after_change: bool) -> Iterator[str]:
         letters: dict[Holder, str] = {}
         last_use = {run.holder: at for at, run in enumerate(self.runs)}
-        # In a diff or after an edit, "unchanged" would say something about the file.
-        verb = "repeated" if self._is_diff or after_change else "unchanged"
         start = 0
         for at, run in enumerate(self.runs):
             yield from self._shown(start, run.start)
@@ -89,12 +121,14 @@ class Delta:
             if " " in name and at < last_use[run.holder]:
                 letters[run.holder] = f"#{len(letters) + 1}"
                 name = f"{letters[run.holder]}, {name}"
-            yield f"[L{run.start + 1}-{run.stop} {verb} from {name}]"
+            # In a diff or after an edit, "unchanged" would say something about the file.
+            verb = "unchanged" if run.same_lines and not (self._is_diff or after_change) else "repeated"
+            yield f"[L{run.start + 1}-{run.stop} {verb} from {name}{run.difference}]"
             start = run.stop
         yield from self._shown(start, len(self._lines))
 
     def _is_listed(self, at: int) -> bool:
-        return isinstance(self._gutters[at], int) and bool(gutter.LISTED.match(self._lines[at]))
+        return isinstance(self._gutters[at], int)
 
     def _shown(self, start: int, stop: int) -> Iterator[str]:
         for at in range(start, stop):

@@ -49,7 +49,7 @@ def test_a_file_read_again_shows_its_changed_line_between_two_that_place_it(host
 def test_a_file_that_the_model_wrote_is_not_shown_back_to_it(host):
     call(host, "write", "Done.", path="src/app.py", content=CODE)
     view = call(host, "read", listing(CODE), path="src/app.py").text
-    assert "[L2-159 unchanged from your call `write app.py`, 1 back]" in view
+    assert "[L2-159 unchanged from your call `write app.py`, 1 back, with numbers]" in view
 
 
 def test_a_diff_repeats_lines_but_does_not_call_them_unchanged(host):

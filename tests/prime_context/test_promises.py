@@ -1,9 +1,7 @@
 """The eight promises of docs/engine.md, in order."""
 
 import copy
-import json
 import os
-import re
 from dataclasses import replace
 from itertools import starmap
 from unittest import mock
@@ -13,9 +11,9 @@ from hypothesis import strategies as st
 
 from prime_context import Engine
 from prime_context.wire.chat import write_message
-from prime_context.wire.records import ToolResult, User
+from prime_context.wire.records import User
 from tests.prime_context.conversation import awkward, id_in, log, outputs, quick, small_host, turns
-from tests.prime_context.reader import lines_of, rebuild, rows, unpadded
+from tests.prime_context.reader import lines_of, read_request, rebuild, rows, unpadded
 
 
 @quick
@@ -100,10 +98,6 @@ def test_an_error_never_looks_like_a_success(turns, flagged):
                 assert host.view()[-1].is_error == flagged
 
 
-def body(line):
-    return re.sub(r"^(?: *\d+[→\t]|[-+ ])?(?:src/\d\.py.)?", "", line)
-
-
 @quick
 @given(turns(), st.data())
 def test_unchanged_refers_only_to_text_in_the_same_request(turns, data):
@@ -113,15 +107,10 @@ def test_unchanged_refers_only_to_text_in_the_same_request(turns, data):
             if data.draw(st.integers(0, 3)) == 3:
                 gone = 2 * data.draw(st.integers(1, len(host.history) // 2 - 1))
                 del host.history[gone : gone + 2]
-            before = ""
-            for raw, shown in zip(host.history[2:], host.view()[2:], strict=True):
-                if type(raw) is not ToolResult:
-                    before += "".join(json.loads(raw.calls[0].arguments).values())
-                elif (view := shown.text.partition("\n\n<prime_context_anchor>")[0]) != raw.text:
-                    pairs = zip(rows(view), lines_of(raw.text), strict=True)
-                    pointed = {body(line) for (how, _), line in pairs if how in ("unchanged", "repeated")}
-                    assert [line for line in pointed if line not in before] == []
-                before += shown.text
+            for raw, view, lines in read_request(host.history[2:], host.view()[2:]):
+                omitted = [how == "omitted" for how, _ in rows(view)] if view != raw else [False] * len(lines)
+                for line, expected, is_omitted in zip(lines, lines_of(raw), omitted, strict=True):
+                    assert is_omitted or unpadded(line) == unpadded(expected)
 
 
 MARKER = {"cache_control": {"type": "ephemeral"}}
