@@ -31,10 +31,10 @@ from arms.hosts.proxy import behind
 from arms.hosts.settings import Host, Proxy, check_host, own_host
 from arms.library import read_library, with_library
 from arms.protocols import TRANSCRIPT, Conversation, Effort, Needs, Surroundings
-from arms.toml_file import FileError, Strict, read_text, read_toml, suggestion, validate
 from prime_context import Config
 from prime_context.commitments import observer
 from prime_context.prompt import POLICY, TOOL
+from prime_context.user_files import FileError, Strict, read_text, read_toml, suggestion, validate
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from arms.toml_file import FileError, read_text
 from prime_context import Config
 from prime_context.skills.library import Library
+from prime_context.user_files import FileError, read_text
 
 
 def read_library(folder: Path) -> dict[str, str]:

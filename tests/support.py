@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from arms.definition import load_arms
-from harness.attempt import Attempt, Bench
-from harness.gateway.models import Model, Upstream, simulated_model
+from harness.attempt.attempt import Attempt, Bench
+from harness.gateway.endpoints import Model, Upstream, simulated_model
 from harness.gateway.prices import GivenPrices
-from harness.tasks.staging import ReadyTask
-from harness.tasks.task import load_task
-from reports.schema import AttemptKey, Caps
+from harness.tasks.kit.folder import load_task
+from harness.tasks.kit.staging import ReadyTask
+from reports.data.schema import AttemptKey, Caps
 
 SHARED = Path(__file__).parents[2] / "shared"
 """Other people's transcripts, which the repository does not hold."""

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.gateway.walkthrough import read_walkthrough
-from harness.tasks.task import WALKTHROUGH, find_task, select_tasks
-from reports.forecast import likely_cost
-from reports.tables import load_run
+from harness.models.walkthrough import read_walkthrough
+from harness.tasks.kit.folder import WALKTHROUGH, find_task, select_tasks
+from reports.data.tables import load_run
+from reports.stats.forecast import likely_cost
 from tests.support import pcbench
 
 TASKS = select_tasks([])

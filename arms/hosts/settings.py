@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StringConstraints, field_serializer
 
 from arms.protocols import Needs
-from arms.toml_file import FileError, Strict
+from prime_context.user_files import FileError, Strict
 
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
 Requirement = Annotated[str, StringConstraints(pattern=r"^[@\w][^\x00]*$")]

@@ -24,7 +24,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
-from harness.gateway.tokens import SimulatedCache
+from harness.models.tokens import SimulatedCache
 from harness.replay.policies import Policy, standard
 from harness.replay.survey import Survey, find_logs
 from prime_context import Config

@@ -10,14 +10,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from arms.definition import Arm
-from harness.experiment import Setup
-from harness.gateway.journal import Entry
-from harness.options import RunOptions
-from harness.records import Result
-from harness.sites import Status
+from harness.commands.options import RunOptions
+from harness.run.experiment import Setup
+from harness.run.workers import Status
+from harness.store.journal import Entry
+from harness.store.records import Result
 from harness.tasks.contents import files_in
-from harness.tasks.task import KIT
-from reports.schema import AttemptKey, RunInfo
+from harness.tasks.kit.folder import KIT
+from reports.data.schema import AttemptKey, RunInfo
 
 SIZE_BYTES = 8
 

@@ -43,7 +43,7 @@ async def pcbench_start(name: str, patience: float) -> None:
     logging.getLogger("distributed.worker").addFilter(_not_ours)
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-Pm", "harness.cluster.worker", stdin=pipe, stdout=pipe, limit=MOST_BYTES
+        sys.executable, "-Pm", "harness.cluster.process", stdin=pipe, stdout=pipe, limit=MOST_BYTES
     )
     _sessions[name] = _Session(name, process, patience)
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from harness.cluster import relay
 from harness.cluster.channel import Channel, Unfit
-from harness.cluster.luggage import Piece, Tree
 from harness.cluster.messages import (
     Confirm,
     Confirmed,
@@ -21,12 +20,13 @@ from harness.cluster.messages import (
     Unable,
     build,
 )
-from harness.experiment import Experiment, Setup
+from harness.cluster.transfer import Piece, Tree
 from harness.gateway.accounts import Budget
-from harness.gateway.journal import append
-from harness.records import attempt_name, save_result
-from harness.sites import Status
-from reports.schema import AttemptKey
+from harness.run.experiment import Experiment, Setup
+from harness.run.workers import Status
+from harness.store.journal import append
+from harness.store.records import attempt_name, save_result
+from reports.data.schema import AttemptKey
 
 WORKER_FILE = "worker.txt"
 

@@ -10,10 +10,10 @@ from typing import Literal
 
 from harness.cache import cache_area, cache_dir
 from harness.errors import BadInput, Fault
-from harness.gateway.models import PROVIDERS, key_variable, provider_key
+from harness.gateway.endpoints import PROVIDERS, key_variable, provider_key
+from harness.run.schedule import LEAST_FREE
 from harness.sandbox.choose import open_sandbox
 from harness.sandbox.spec import Spec
-from harness.schedule import LEAST_FREE
 from harness.terminal import plain
 
 COMFORTABLE = 2 * 2**30

@@ -8,12 +8,12 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from arms.toml_file import validate
 from harness.errors import BadInput
 from harness.replay.policies import standard
 from harness.replay.survey import SUFFIXES, Survey, find_logs
 from harness.replay.tables import render
 from prime_context import Config
+from prime_context.user_files import validate
 from prime_context.wire.records import Json
 from reports.text import plain
 

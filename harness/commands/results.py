@@ -6,16 +6,16 @@ import webbrowser
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.run_folder import REPORT, VIEW, claim, read_run, refuse_used
+from harness.store.folder import REPORT, VIEW, claim, read_run, refuse_used
 from harness.terminal import plain
-from reports.folder import encodable, replacing, write_info
-from reports.schema import AttemptKey, Selection
-from reports.tables import KEY, write_tables
+from reports.data.folder import encodable, replacing, write_info
+from reports.data.schema import AttemptKey, Selection
+from reports.data.tables import KEY, write_tables
 
 
 def report(folder: Path, output: Path | None, select: Selection, as_data: bool, check: bool) -> bool:
     """Returns False if `check` finds the report out of date."""
-    from reports.json_report import as_json
+    from reports.render.json_report import as_json
 
     if as_data and (check or output):
         raise BadInput("--json prints to standard output; it does not go with -o or --check")
@@ -24,7 +24,7 @@ def report(folder: Path, output: Path | None, select: Selection, as_data: bool, 
         print(json.dumps(as_json(run), indent=2))
         return True
 
-    from reports.markdown import render, write_report
+    from reports.render.markdown import render, write_report
 
     if check:
         current = path.is_file() and path.read_text("utf-8", "replace") == render(run, f"{path.stem}-charts")
@@ -39,8 +39,8 @@ def compare(
     base: Path, new: Path, arm: str, cost: float | None, passes: float, time: float | None, as_data: bool
 ) -> str:
     """Margins are in percent. Returns the gate's answer."""
-    from reports.gate import Margins, compare_runs
-    from reports.gate_report import gate_json, gate_markdown
+    from reports.render.gate_report import gate_json, gate_markdown
+    from reports.stats.gate import Margins, compare_runs
 
     if not all(0 <= margin < float("inf") for margin in (cost, passes, time) if margin is not None):
         raise BadInput("a margin is a number of 0 or more, such as 20")
@@ -54,8 +54,8 @@ def compare(
 
 
 def view(folder: Path, output: Path | None, select: Selection, launch: bool) -> None:
-    from harness.conversations import attempt_folder, read_turns
-    from reports.viewer import render_html
+    from harness.store.turns import attempt_folder, read_turns
+    from reports.render.viewer import render_html
 
     run, path = read_run(folder, select), _output(output or folder / VIEW, ".html")
     with replacing(path) as file:
@@ -69,9 +69,9 @@ def view(folder: Path, output: Path | None, select: Selection, launch: bool) -> 
 
 
 def import_table(table: Path, folder: Path, baseline: str | None) -> None:
-    from reports.exchange import import_csv
-    from reports.markdown import write_report
-    from reports.summary import closing_summary
+    from reports.data.csv_table import import_csv
+    from reports.render.markdown import write_report
+    from reports.render.summary import closing_summary
 
     refuse_used(folder)
     warnings: list[str] = []
@@ -87,7 +87,7 @@ def import_table(table: Path, folder: Path, baseline: str | None) -> None:
 
 
 def export_csv(folder: Path, output: Path | None) -> None:
-    from reports import exchange
+    from reports.data import csv_table as exchange
 
     text = exchange.export_csv(read_run(folder))
     if output is None:
@@ -100,9 +100,9 @@ def export_csv(folder: Path, output: Path | None) -> None:
 
 
 def export_atif(folder: Path, output: Path | None) -> None:
-    from harness.conversations import attempt_folder, read_turns
-    from harness.records import load_result
-    from reports.atif import trajectory
+    from harness.store.records import load_result
+    from harness.store.turns import attempt_folder, read_turns
+    from reports.data.atif import trajectory
 
     run, target, written = read_run(folder), output or folder / "atif", 0
     for key in run.attempts[KEY].to_dict("records"):

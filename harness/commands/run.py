@@ -11,15 +11,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from arms.definition import load_arms
+from harness.commands.options import RunOptions
+from harness.commands.progress import Progress
 from harness.errors import BadInput, Fault
-from harness.experiment import Experiment, Setup
 from harness.gateway.accounts import Budget
-from harness.gateway.journal import read_spend
-from harness.options import RunOptions
-from harness.progress import Progress
-from harness.records import settle
-from harness.resume import arm_references, earlier_run, refuse_changes, resumed, store
-from harness.run_folder import (
+from harness.run.experiment import Experiment, Setup
+from harness.run.resume import arm_references, earlier_run, refuse_changes, resumed, store
+from harness.run.schedule import Schedule, make_plan
+from harness.run.workers import LocalSite
+from harness.scratch import temporary_files_in_scratch
+from harness.store.folder import (
     ATTEMPTS,
     DRAFTS,
     REPORT,
@@ -29,13 +30,12 @@ from harness.run_folder import (
     refuse_used,
     write_record,
 )
-from harness.schedule import Schedule, make_plan
-from harness.scratch import temporary_files_in_scratch
-from harness.sites import LocalSite
-from harness.tasks.task import select_tasks
+from harness.store.journal import read_spend
+from harness.store.records import settle
+from harness.tasks.kit.folder import select_tasks
 from harness.terminal import plain
-from reports.folder import write_info
-from reports.schema import RunInfo
+from reports.data.folder import write_info
+from reports.data.schema import RunInfo
 from reports.text import plural
 
 
@@ -60,7 +60,7 @@ async def conduct(options: RunOptions, typed: Collection[str] = ()) -> bool:
         sitting = _resume(options.resume, options, typed, held) if options.resume else _begin(options)
         schedule = _schedule(sitting)
         if options.dry_run:
-            from harness.commands.dry_run import forecast
+            from harness.run.forecast import forecast
 
             print(plain("\n".join([*_so_far(sitting, schedule), forecast(sitting.experiment)])))
             return True
@@ -106,7 +106,7 @@ async def _execute(sitting: _Sitting, schedule: Schedule, held: contextlib.ExitS
     folder, experiment, options = sitting.folder, sitting.experiment, sitting.experiment.options
     async with contextlib.AsyncExitStack() as stack:
         if options.scheduler:
-            from harness.cluster.roster import enlist
+            from harness.cluster.pool import enlist
 
             earlier = Setup.recorded(sitting.earlier) if sitting.earlier else None
             await stack.enter_async_context(enlist(options.scheduler, schedule, earlier))
@@ -181,10 +181,10 @@ async def _work(schedule: Schedule) -> None:
 
 def _report(folder: Path, info: RunInfo, schedule: Schedule) -> bool:
     # Not before: pandas and matplotlib would only take up memory during the run.
-    from reports.ledger import make_ledger
-    from reports.markdown import write_report
-    from reports.summary import closing_summary
-    from reports.tables import load_run
+    from reports.data.tables import load_run
+    from reports.render.markdown import write_report
+    from reports.render.summary import closing_summary
+    from reports.stats.ledger import make_ledger
 
     resume = f"pcbench run --resume {shlex.quote(str(folder))}"
     try:

@@ -4,15 +4,15 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from arms.toml_file import FileError, suggestion
-from harness import proof
 from harness.errors import BadInput, Fault
-from harness.proof import Finding
 from harness.sandbox.choose import Sandbox, open_sandbox
 from harness.sandbox.pins import lock_name, lock_text, pins_for
-from harness.tasks.staging import ReadyTask
-from harness.tasks.task import Task, select_tasks
+from harness.tasks.kit import proof
+from harness.tasks.kit.folder import Task, select_tasks
+from harness.tasks.kit.proof import Finding
+from harness.tasks.kit.staging import ReadyTask
 from harness.terminal import plain
+from prime_context.user_files import FileError, suggestion
 from reports.text import plural
 
 PARTS: dict[str, Callable[[ReadyTask], AsyncIterator[Finding]]] = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.tasks.contents import files_in
-from harness.tasks.task import select_tasks
+from harness.tasks.kit.folder import select_tasks
 from harness.terminal import plain
 
 TEMPLATES = Path(__file__).parents[1] / "templates"

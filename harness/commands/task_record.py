@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from arms.protocols import TRANSCRIPT
+from harness.attempt.unrecorded import BASELINE, replay
 from harness.errors import BadInput
-from harness.gateway.recorder import Recorder, agreed_steps
-from harness.gateway.walkthrough import SHELL_TOOL, Header, Step, Walkthrough
-from harness.playthrough import BASELINE, replay
-from harness.records import load_result
+from harness.models.recorder import Recorder, agreed_steps
+from harness.models.walkthrough import SHELL_TOOL, Header, Step, Walkthrough
 from harness.sandbox.choose import open_sandbox
+from harness.store.records import load_result
 from harness.tasks.contents import WALKTHROUGH
-from harness.tasks.staging import ReadyTask
-from harness.tasks.task import load_task
+from harness.tasks.kit.folder import load_task
+from harness.tasks.kit.staging import ReadyTask
 from harness.terminal import plain
 from prime_context.wire.content import WireError, arguments_object
 from prime_context.wire.records import Assistant
 from prime_context.wire.session import read_messages
-from reports.folder import read_info, replacing
+from reports.data.folder import read_info, replacing
 
 REPLAYS = 3
 

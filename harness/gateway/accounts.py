@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.gateway.journal import Entry, append
-from harness.gateway.models import Model, Upstream
-from harness.gateway.sightings import SEEN_FILE, Sightings
+from harness.gateway.endpoints import Model, Upstream
+from harness.store.journal import Entry, append
+from harness.store.sent_results import SEEN_FILE, Sightings
 from prime_context.wire.records import Usage
-from reports.folder import encodable
-from reports.schema import AttemptKey, CallRow, Caps, CostBasis, Outcome
+from reports.data.folder import encodable
+from reports.data.schema import AttemptKey, CallRow, Caps, CostBasis, Outcome
 
 MOST_CALLS = 400
 # What a call of unknown usage is taken to have written, for the caps alone.

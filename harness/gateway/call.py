@@ -14,7 +14,7 @@ import tenacity
 from arms.protocols import PURPOSE_HEADER
 from harness.gateway.accounts import Account
 from harness.gateway.waits import advised_wait
-from harness.gateway.walkthrough import RECOVERY_TOOL
+from harness.models.walkthrough import RECOVERY_TOOL
 from prime_context.wire.apis import APIS, ApiName
 from prime_context.wire.chat_stream import numbered
 from prime_context.wire.errors import ErrorKind, classify, describe_refusal, error_fields, write_error

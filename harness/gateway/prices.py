@@ -12,7 +12,7 @@ from genai_prices.types import PriceCalculation
 
 from harness.errors import BadInput
 from prime_context.wire.records import Usage
-from reports.schema import Prices
+from reports.data.schema import Prices
 
 MILLION = 1_000_000
 USUAL_TERMS = ("auto", "default", "standard")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, field
 
-from harness.gateway.tokens import MESSAGE_OVERHEAD, encoding
+from harness.models.tokens import MESSAGE_OVERHEAD, encoding
 from harness.replay.evidence import evidence, readable
 from harness.replay.policies import BASELINE, Policies, Policy
 from harness.replay.usage import UsageCheck, unlogged_tokens

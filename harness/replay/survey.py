@@ -15,13 +15,13 @@ from harness.errors import BadInput
 from harness.replay.measure import Figures, Output, measure
 from harness.replay.policies import BASELINE, Policies
 from harness.replay.usage import UsageCheck
-from harness.run_folder import ATTEMPTS
+from harness.store.folder import ATTEMPTS
 from prime_context.wire.content import WireError
 from prime_context.wire.logs.calls import Call
 from prime_context.wire.logs.files import NotALog, read_log
 from prime_context.wire.logs.packed import OPENERS
 from prime_context.wire.records import Json
-from reports.folder import INFO_FILE
+from reports.data.folder import INFO_FILE
 from reports.text import plain
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", *OPENERS)

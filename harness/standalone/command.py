@@ -19,7 +19,6 @@ from arms.agent.loop import Agent
 from arms.agent.session import OtherModel
 from arms.agent.transcript import Transcript
 from arms.protocols import Surroundings
-from arms.toml_file import suggestion
 from harness.errors import BadInput, Fault
 from harness.gateway.hints import with_hint
 from harness.standalone import store
@@ -28,6 +27,7 @@ from harness.standalone.metering import Meter, chosen_caps, chosen_model, write_
 from harness.standalone.options import AgentOptions
 from harness.standalone.workspace import checked_workspace, container_on
 from prime_context.commitments import Settings
+from prime_context.user_files import suggestion
 from prime_context.wire.content import WireError
 
 EXTRAS = {"context": "/pc", "commitments": "/threads"}

@@ -13,11 +13,11 @@ from arms.agent.session import OtherModel
 from arms.protocols import ModelAccess
 from harness.errors import BadInput
 from harness.gateway.accounts import Account, Budget
-from harness.gateway.journal import read_spend
-from harness.gateway.meter import Gateway
-from harness.gateway.models import PROVIDERS, Model, ModelChoice, choose_model
+from harness.gateway.endpoints import PROVIDERS, Model, ModelChoice, choose_model
+from harness.gateway.server import Gateway
 from harness.standalone.options import AgentOptions
-from reports.schema import AttemptKey, Caps
+from harness.store.journal import read_spend
+from reports.data.schema import AttemptKey, Caps
 
 DOLLARS, TOKENS = 5.0, 3_000_000
 JOURNALS = "calls"

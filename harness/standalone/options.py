@@ -6,7 +6,15 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from harness.options import MODEL, ApiOption, BaseUrlOption, EffortOption, PriceOption, SandboxOption, WindowOption
+from harness.commands.options import (
+    MODEL,
+    ApiOption,
+    BaseUrlOption,
+    EffortOption,
+    PriceOption,
+    SandboxOption,
+    WindowOption,
+)
 
 HISTORY = "Transcripts"
 

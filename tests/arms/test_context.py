@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness.gateway.tokens import encoding
+from harness.models.tokens import encoding
 from tests.desk import DONE, cell, read_entries, results
 from tests.provider import Say, run
 

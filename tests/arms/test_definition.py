@@ -1,7 +1,7 @@
 import pytest
 
 from arms.definition import load_arms
-from arms.toml_file import FileError
+from prime_context.user_files import FileError
 
 
 def test_an_arm_changes_only_what_it_names(tmp_path):

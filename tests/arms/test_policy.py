@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from arms.agent.bash import head_and_tail
 from arms.agent.control import control, load_policy, redaction
 from arms.agent.extension import Block, Output
-from arms.toml_file import FileError
+from prime_context.user_files import FileError
 from prime_context.wire.records import ToolCall
 from tests.prime_context.conversation import quick
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness.cli import main
+from harness.commands.cli import main
 from tests.support import make_task
 
 CASES = [

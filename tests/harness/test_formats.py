@@ -13,12 +13,12 @@ import pandas as pd
 import pytest
 
 from arms.definition import load_arms
-from harness.cli import main
-from harness.experiment import Experiment, Setup
-from harness.options import RunOptions
-from harness.tasks.task import load_task
-from reports.folder import read_info, write_info
-from reports.schema import FORMAT_VERSION
+from harness.commands.cli import main
+from harness.commands.options import RunOptions
+from harness.run.experiment import Experiment, Setup
+from harness.tasks.kit.folder import load_task
+from reports.data.folder import read_info, write_info
+from reports.data.schema import FORMAT_VERSION
 from tests.support import SOLVE, make_task
 
 SAMPLES = Path(__file__).with_name("samples")

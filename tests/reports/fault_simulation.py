@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reports.compare import compare_arms
-from reports.ledger import BUCKETS, make_ledger
-from reports.schema import CallRow
-from reports.tables import Run
-from reports.verdict import judge_arm
+from reports.data.schema import CallRow
+from reports.data.tables import Run
+from reports.stats.compare import compare_arms
+from reports.stats.ledger import BUCKETS, make_ledger
+from reports.stats.verdict import judge_arm
 from tests.reports.runs import info
 from tests.reports.simulation import ATTEMPT_SPREAD, TASK_SPREAD, TASKS
 

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from reports.folder import write_info
-from reports.schema import ArmInfo, AttemptRow, CallRow, Caps, CheckRow, ModelInfo, Prices, RunInfo, TaskInfo
-from reports.tables import load_run, write_tables
+from reports.data.folder import write_info
+from reports.data.schema import ArmInfo, AttemptRow, CallRow, Caps, CheckRow, ModelInfo, Prices, RunInfo, TaskInfo
+from reports.data.tables import load_run, write_tables
 
 
 def info(tasks=("a",), arms=("vanilla", "context"), kind="live", base_url=None, **changes):

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reports.folder import write_info
+from reports.data.folder import write_info
 from tests.reports.runs import attempt, call, check, info, saved
 
 CALLS, CHECKS = 12, 6

@@ -5,9 +5,9 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from reports.bootstrap import saving_interval
-from reports.decision import PASS_MARGIN, decline, growth
-from reports.gate import CONFIDENCE, LIVE_COST_MARGIN, overall
+from reports.stats.bootstrap import saving_interval
+from reports.stats.decision import PASS_MARGIN, decline, growth
+from reports.stats.gate import CONFIDENCE, LIVE_COST_MARGIN, overall
 
 TASKS = 30
 # Standard deviations of log cost, close to those of examples/prime-context-9.2.0.csv: between tasks, and between

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from reports.bootstrap import saving_interval
+from reports.stats.bootstrap import saving_interval
 
 
 def test_the_interval_is_near_students_on_well_behaved_data():

@@ -4,9 +4,9 @@ from urllib.parse import unquote
 import matplotlib
 import pytest
 
-from reports.charts import charts_for
-from reports.ledger import make_ledger
-from reports.markdown import render, write_report
+from reports.render.charts import charts_for
+from reports.render.markdown import render, write_report
+from reports.stats.ledger import make_ledger
 from tests.reports.runs import attempt, call, pair, saved
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reports.json_report import as_json
+from reports.render.json_report import as_json
 from tests.reports.runs import attempt, pair, saved
 
 

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from reports.gate import Margins, compare_runs
-from reports.gate_report import gate_json, gate_markdown
-from reports.json_report import as_json
-from reports.markdown import render
-from reports.summary import closing_summary
+from reports.render.gate_report import gate_json, gate_markdown
+from reports.render.json_report import as_json
+from reports.render.markdown import render
+from reports.render.summary import closing_summary
+from reports.stats.gate import Margins, compare_runs
 from tests.reports import fault_simulation
 from tests.reports.runs import attempt, call, saved
 

@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import reports
-from reports.folder import RunFolderError, read_info, write_info
-from reports.schema import AttemptRow, CallRow, CheckRow
-from reports.tables import load_run, write_tables
+from reports.data.folder import RunFolderError, read_info, write_info
+from reports.data.schema import AttemptRow, CallRow, CheckRow
+from reports.data.tables import load_run, write_tables
 from tests.reports.runs import attempt, call, check, info, pair, saved
 
 TABLES = ["attempts.parquet", "calls.parquet", "checks.parquet"]
@@ -30,7 +30,7 @@ def test_info_round_trips(tmp_path):
 
 
 def test_writing_info_needs_no_heavy_import():
-    code = "import sys, reports.folder; print({'pandas', 'numpy', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, reports.data.folder; print({'pandas', 'numpy', 'matplotlib'} & set(sys.modules))"
     root = Path(reports.__file__).parent.parent
     assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "set()\n"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from reports.folder import RunFolderError
-from reports.gate import Margins, compare_runs
-from reports.gate_report import gate_json, gate_markdown
+from reports.data.folder import RunFolderError
+from reports.render.gate_report import gate_json, gate_markdown
+from reports.stats.gate import Margins, compare_runs
 from tests.reports.runs import attempt, info, saved
 
 TASKS = [f"t{n}" for n in range(30)]

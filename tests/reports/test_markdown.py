@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from reports.markdown import render
+from reports.render.markdown import render
 from reports.text import escape_markdown, plain
 from tests.reports.runs import attempt, call, check, pair, saved
 

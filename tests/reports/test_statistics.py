@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from reports.json_report import as_json
-from reports.markdown import render
-from reports.rates import difference_interval, exact_p, rate_interval
+from reports.render.json_report import as_json
+from reports.render.markdown import render
+from reports.stats.rates import difference_interval, exact_p, rate_interval
 from tests.reports import simulation
 from tests.reports.runs import attempt, call, pair, saved
 

@@ -1,4 +1,4 @@
-from reports.summary import closing_summary
+from reports.render.summary import closing_summary
 from tests.reports.runs import attempt, call, pair, saved
 
 

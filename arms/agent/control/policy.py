@@ -13,7 +13,7 @@ import tree_sitter_bash
 from pydantic import AfterValidator, Field, field_serializer, model_validator
 from tree_sitter import Language, Parser
 
-from arms.toml_file import FileError, Strict, read_toml, validate
+from prime_context.user_files import FileError, Strict, read_toml, validate
 from prime_context.wire.records import ToolCall
 
 Verdict = Literal["allow", "ask", "deny"]

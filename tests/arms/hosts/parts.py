@@ -7,8 +7,8 @@ import socket
 import sys
 from pathlib import Path
 
-from harness.gateway.scripted import Scripted
-from harness.gateway.walkthrough import Evidence, Step
+from harness.models.scripted import Scripted
+from harness.models.walkthrough import Evidence, Step
 from tests.support import KEY, SOLVE
 
 HERE = Path(__file__).parent

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.conversations import read_turns
+from harness.store.turns import read_turns
 from tests.arms.hosts.parts import PROXY, little_agent, needing, purposes, script, walls, write_arm
 from tests.provider import Say, provider, run
 from tests.support import KEY, SOLVE, TWO_STAGES, attempt, live_model, make_task

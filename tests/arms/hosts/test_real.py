@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from harness.conversations import read_turns
+from harness.store.turns import read_turns
 from prime_context.prompt import POLICY
 from tests.arms.hosts.parts import needing, purposes, script, walls
 from tests.provider import Say, provider, run

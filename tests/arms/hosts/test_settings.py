@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from arms.definition import load_arms
-from arms.toml_file import FileError
+from prime_context.user_files import FileError
 
 ROOT = Path(__file__).parents[3]
 

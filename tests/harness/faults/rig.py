@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from harness.commands.options import RunOptions
 from harness.commands.run import conduct
-from harness.options import RunOptions
 from tests.provider import Provider, Say, run
 from tests.support import FILES, SOLVE, make_task, start_pcbench
 

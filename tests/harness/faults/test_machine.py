@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.sites import ASLEEP_SECONDS
+from harness.run.workers import ASLEEP_SECONDS
 from tests.harness.faults.rig import CALL_USD, SOLVES, containers_of, eventually
 from tests.provider import Say, provider, run
 from tests.support import SOLVE, attempt, finish, live_model, make_task

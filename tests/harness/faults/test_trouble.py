@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness.run_folder import read_run
-from reports.json_report import as_json
+from harness.store.folder import read_run
+from reports.render.json_report import as_json
 from tests.harness.faults.rig import arm_of, eventually, task_of
 from tests.provider import Refuse, Say, run
 from tests.support import SOLVE

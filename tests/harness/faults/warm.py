@@ -3,9 +3,9 @@
 import multiprocessing
 import sys
 
-from harness.cli import main
+from harness.commands.cli import main
 
-HEAVY = ["harness.commands.run", "reports.markdown", "openai.resources.chat", "docker", "genai_prices", "pytest"]
+HEAVY = ["harness.commands.run", "reports.render.markdown", "openai.resources.chat", "docker", "genai_prices", "pytest"]
 
 
 def pcbench(words):

@@ -6,9 +6,9 @@ import json
 import aiohttp
 import pytest
 
-from harness.attempt import Bench
+from harness.attempt.attempt import Bench
 from harness.gateway.accounts import Account
-from reports.schema import AttemptKey
+from reports.data.schema import AttemptKey
 from tests.provider import Refuse, Say, provider, run
 from tests.support import KEY, SOLVE, attempt, caps, live_model, make_task, until
 
@@ -119,7 +119,7 @@ async def test_a_call_that_outlasts_the_time_limit_is_still_charged(sandbox, tmp
 
 
 async def test_a_provider_that_falls_silent_is_an_error_and_not_a_timeout(sandbox, tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.gateway.meter.DRAIN_SECONDS", 0.1)
+    monkeypatch.setattr("harness.gateway.server.DRAIN_SECONDS", 0.1)
     async with provider([Say(wait_for=asyncio.Event())]) as served:
         task = make_task(tmp_path / "echo", "time_limit_seconds = 4\n")
         row = (await attempt(sandbox, task, live_model(served))).attempt

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from harness.gateway.prices import GivenPrices, ListPrices
-from harness.gateway.tokens import SimulatedCache
+from harness.models.tokens import SimulatedCache
 from prime_context.wire.records import Assistant, Request, System, Usage, User
 
 DECEMBER = datetime(2026, 12, 31, tzinfo=UTC)

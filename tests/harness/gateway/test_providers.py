@@ -15,13 +15,13 @@ from arms.agent.loop import Agent
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
 from harness.gateway.accounts import Account, Budget
-from harness.gateway.meter import Gateway
 from harness.gateway.prices import ListPrices
+from harness.gateway.server import Gateway
 from harness.gateway.waits import advised_wait
 from prime_context.wire.messages import unbound
 from prime_context.wire.records import Tool
 from prime_context.wire.sse import read_events
-from reports.schema import AttemptKey
+from reports.data.schema import AttemptKey
 from tests import streams
 from tests.provider import Refuse, Say, provider, run
 from tests.streams import LIST, blocks, chunks, function_call, items, piece, tool_use

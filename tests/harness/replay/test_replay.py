@@ -5,10 +5,10 @@ import runpy
 import pandas as pd
 import pytest
 
-from arms.toml_file import FileError
 from harness.cache import cache_dir
 from harness.errors import BadInput
-from harness.gateway.tokens import encoding
+from harness.models.tokens import encoding
+from prime_context.user_files import FileError
 from tests.harness.replay import logs
 from tests.harness.replay.logs import replayed, save
 from tests.support import SHARED, SOLVE, TWO_STAGES, make_task, needs_shared, pcbench

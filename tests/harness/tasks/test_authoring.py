@@ -2,9 +2,9 @@
 
 import pytest
 
-from arms.toml_file import FileError
 from harness.commands.task_check import check_tasks
-from harness.tasks.task import load_task
+from harness.tasks.kit.folder import load_task
+from prime_context.user_files import FileError
 from tests.support import FILES, SOLVE, make_task, pcbench
 
 LONG_SOLUTION = "# The reference, long enough that its text cannot turn up by chance.\ncat inputs/word.txt\n"

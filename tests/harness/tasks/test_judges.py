@@ -4,9 +4,9 @@ import contextlib
 
 import pytest
 
-from harness.tasks.judge import Judges, judge
-from harness.tasks.staging import ReadyTask
-from harness.tasks.task import load_task
+from harness.tasks.kit.folder import load_task
+from harness.tasks.kit.judge import Judges, judge
+from harness.tasks.kit.staging import ReadyTask
 from tests.support import make_task
 
 CHECKS = """

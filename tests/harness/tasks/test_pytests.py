@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from harness.commands.task_new import new_task
-from harness.tasks.judge import judge
-from harness.tasks.staging import ReadyTask
-from harness.tasks.task import load_task
+from harness.tasks.kit.folder import load_task
+from harness.tasks.kit.judge import judge
+from harness.tasks.kit.staging import ReadyTask
 
 pytestmark = pytest.mark.slow
 

@@ -1,0 +1,1 @@
+"""One attempt. It knows tasks, arms and models only by their protocols."""

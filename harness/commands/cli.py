@@ -1,0 +1,276 @@
+"""The `pcbench` command line. Each command imports what it needs when it runs, so that `--help` stays quick."""
+
+import atexit
+import gc
+import inspect
+import io
+import json
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from harness.commands.options import RunOptions, SandboxOption
+from harness.errors import BadInput, Fault
+from harness.standalone.options import AgentOptions
+from harness.terminal import plain
+from prime_context.errors import usage_line
+from prime_context.version import offer_version
+
+FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
+
+RunArgument = Annotated[Path, Argument(help="A run folder.")]
+SelectOption = Annotated[Literal["first", "best"], Option(help="Which of an arm's attempts at a task counts.")]
+
+app = typer.Typer(
+    help="Did this change make my coding agent cheaper or faster without making it worse?",
+    callback=offer_version,
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with locals could show a key.
+    pretty_exceptions_enable=False,
+)
+task_app = typer.Typer(help="List, write, prove and record tasks.", no_args_is_help=True)
+app.add_typer(task_app, name="task")
+
+
+def _gate(work: Coroutine[Any, Any, bool]) -> None:
+    import asyncio
+
+    if not asyncio.run(work):
+        raise typer.Exit(FAILED)
+
+
+def run(context: typer.Context, **options: Any) -> None:
+    from harness.commands.run import run
+
+    typed = [name for name in options if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"]
+    if not run(RunOptions(**options), typed):
+        raise typer.Exit(INCOMPLETE)
+
+
+# The options are declared once, as the fields of RunOptions.
+run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    [inspect.signature(run).parameters["context"], *inspect.signature(RunOptions).parameters.values()]
+)
+run.__annotations__ |= RunOptions.__annotations__
+app.command(help=RunOptions.__doc__)(run)
+
+
+@app.command()
+def report(
+    run: RunArgument,
+    output: Annotated[Path | None, Option("-o", "--output", help="The default is RUN/BENCHMARKS.md.")] = None,
+    select: SelectOption = "first",
+    as_json: Annotated[bool, Option("--json", help="Print the comparisons as JSON instead.")] = False,
+    check: Annotated[bool, Option("--check", help="Write nothing; exit 1 if the report would change.")] = False,
+) -> None:
+    """Write BENCHMARKS.md and its charts from a run folder."""
+    from harness.commands.results import report
+
+    if not report(run, output, select, as_json, check):
+        raise typer.Exit(FAILED)
+
+
+@app.command()
+def compare(
+    base_run: RunArgument,
+    new_run: RunArgument,
+    arm: Annotated[str, Option(help="The arm to compare between the runs.")] = "context",
+    max_cost_increase: Annotated[float | None, Option(metavar="PERCENT", help="2 if scripted, 20 if live.")] = None,
+    max_pass_drop: Annotated[float, Option(metavar="POINTS", help="For live runs; scripted ones allow none.")] = 15,
+    max_time_increase: Annotated[float | None, Option(metavar="PERCENT", help="Also gate on time.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
+) -> None:
+    """Gate a release: exit 1 on a regression, 0 if one is ruled out, 3 if the data cannot tell."""
+    from harness.commands.results import compare
+
+    answer = compare(base_run, new_run, arm, max_cost_increase, max_pass_drop, max_time_increase, as_json)
+    raise typer.Exit({"ok": 0, "regression": FAILED, "inconclusive": INCOMPLETE}[answer])
+
+
+@app.command()
+def view(
+    run: RunArgument,
+    output: Annotated[Path | None, Option("-o", "--output", help="The default is RUN/report.html.")] = None,
+    select: SelectOption = "first",
+    launch: Annotated[bool, Option("--open/--no-open", help="Open it in a browser.")] = True,
+) -> None:
+    """Write and open an HTML report, with each pair's transcripts side by side."""
+    from harness.commands.results import view
+
+    view(run, output, select, launch)
+
+
+@app.command("import")
+def import_table(
+    file: Annotated[Path, Argument(help="A CSV table with a row for each attempt.")],
+    out: Annotated[Path, Option(metavar="RUN", help="A new folder.")],
+    baseline: Annotated[str | None, Option(metavar="ARM", help="The default is vanilla.")] = None,
+) -> None:
+    """Make a run folder from attempts that were measured elsewhere."""
+    from harness.commands.results import import_table
+
+    import_table(file, out, baseline)
+
+
+@app.command()
+def export(
+    run: RunArgument,
+    kind: Annotated[Literal["csv", "atif"], Option("--format", help="A table, or a trajectory per attempt.")] = "csv",
+    output: Annotated[Path | None, Option("-o", "--output", help="The default is stdout, or RUN/atif/.")] = None,
+) -> None:
+    """Write a run's attempts for other tools."""
+    from harness.commands.results import export_atif, export_csv
+
+    (export_csv if kind == "csv" else export_atif)(run, output)
+
+
+@app.command()
+def replay(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Agents' logs, folders of them, or runs.")],
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="An engine setting to try; may be repeated.")
+    ] = None,
+    top: Annotated[int, Option(min=0, help="How many of the dearest outputs and tools to list.")] = 10,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Estimate what the engine would have saved on logs of pi, Prime Agent, Claude Code or Codex. Free and offline."""
+    from harness.commands.replay import replay
+
+    if not replay(paths, settings or [], top, as_json):
+        raise typer.Exit(INCOMPLETE)
+
+
+@app.command()
+def play(
+    run: Annotated[Path, Argument(help="The folder of a run with --model manual.")],
+    command: Annotated[str | None, Argument(help="A shell command to answer with; - reads it from stdin.")] = None,
+    say: Annotated[str | None, Option(help="Words to go with the command. Alone, they end the stage.")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds until the command is killed.")] = None,
+    recover: Annotated[str | None, Option(metavar="JSON", help="Call the recovery tool instead.")] = None,
+    attempt: Annotated[str | None, Option(help="Part of an attempt's name, if several are running.")] = None,
+) -> None:
+    """Play the model of a manual run. With no answer, show the whole request that is waiting."""
+    from harness.models.play_client import play
+
+    tool: str | None = None
+    arguments: dict[str, Any] = {}
+    if command is not None and recover is not None:
+        raise BadInput("give a command or --recover, not both")
+    if command is not None:
+        tool, arguments = "bash", {"command": sys.stdin.read().rstrip("\n") if command == "-" else command}
+        arguments |= {"timeout": timeout} if timeout else {}
+    elif recover is not None:
+        try:
+            tool, arguments = "prime_context", json.loads(recover)
+        except ValueError as error:
+            raise BadInput(f"--recover takes JSON: {error}") from None
+    answer = {"text": say or "", "tool": tool, "arguments": arguments} if tool or say is not None else None
+    print(plain(play(run, attempt, answer)))
+
+
+def agent(**options: Any) -> None:
+    from harness.standalone.command import agent
+
+    if not agent(AgentOptions(**options)):
+        raise typer.Exit(FAILED)
+
+
+agent.__signature__ = inspect.signature(AgentOptions)  # type: ignore[attr-defined]
+agent.__annotations__ = AgentOptions.__annotations__
+app.command(help=AgentOptions.__doc__)(agent)
+
+
+@app.command()
+def doctor() -> None:
+    """Check the sandbox, runtime, keys and disk, and say what to do. Exit 1 if no run could start."""
+    from harness.commands.doctor import doctor
+
+    _gate(doctor())
+
+
+@task_app.command("list")
+def task_list() -> None:
+    """Show the built-in tasks."""
+    from harness.commands.task_new import list_tasks
+
+    list_tasks()
+
+
+@task_app.command("new")
+def task_new(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    template: Annotated[
+        Literal["script", "repo"], Option(help="A program judged on hidden data, or a repository with failing tests.")
+    ] = "script",
+) -> None:
+    """Write a small task that already passes, to change into your own."""
+    from harness.commands.task_new import new_task
+
+    new_task(folder, template)
+
+
+@task_app.command("check")
+def task_check(
+    tasks: Annotated[list[str] | None, Argument(help="Numbers, slugs or paths. The default is all built-in.")] = None,
+    only: Annotated[str | None, Option(metavar="PARTS", help="Such as reference,wrong.")] = None,
+    sandbox: SandboxOption = "auto",
+    concurrency: Annotated[int, Option(min=1, help="Tasks at a time.")] = 2,
+) -> None:
+    """Prove that tasks are sound: fixture, reference, checks, secrecy and walkthrough."""
+    from harness.commands.task_check import check_tasks
+
+    _gate(check_tasks(tasks or [], only, sandbox, concurrency))
+
+
+@task_app.command("record")
+def task_record(
+    attempt: Annotated[Path, Argument(help="A passing vanilla attempt: a folder in RUN/attempts.")],
+    author: Annotated[str | None, Option(help="Who played a manual run. Reports quote it.")] = None,
+    tries: Annotated[int, Option(min=1, help="Solves that it took, this one included.")] = 1,
+    replace: Annotated[bool, Option("--replace", help="Overwrite the task's walkthrough.")] = False,
+    sandbox: SandboxOption = "auto",
+) -> None:
+    """Make an attempt its task's walkthrough, for the scripted model."""
+    from harness.commands.task_record import record
+
+    _gate(record(attempt, author, tries, replace, sandbox))
+
+
+def main() -> None:
+    # At its usual pace, the collector takes a fifth of the time of importing pandas or an SDK, and more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # Names and reports hold characters that not every terminal's encoding has.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = app(standalone_mode=False)
+    except Exception as error:
+        status = _explain(error)
+    sys.exit(status)
+
+
+def _explain(error: Exception) -> int:
+    """Say in one line what went wrong, and give the exit status. A bug of ours keeps its traceback."""
+    from prime_context.user_files import FileError
+    from reports.data.folder import RunFolderError
+
+    if isinstance(error, typer.TyperException):
+        message, status = usage_line(error.format_message()), BAD_INPUT
+        if "extra argument" in message:
+            message += {"run": "; name a task with --task", "play": "; put the command in quotes"}.get(sys.argv[1], "")
+    elif isinstance(error, BadInput | FileError | RunFolderError):
+        message, status = str(error), BAD_INPUT
+    elif isinstance(error, Fault | OSError):
+        message, status = str(error), INCOMPLETE
+    else:
+        raise error
+    # With no arguments there is no message, because the help has been shown.
+    if message:
+        print(plain(f"pcbench: {' '.join(message.splitlines())}"), file=sys.stderr)
+    return status

@@ -1,0 +1,211 @@
+"""Works through a plan on one site or many: pairs start together, faults run again, and an empty budget stops it."""
+
+import asyncio
+import contextlib
+import random
+import shutil
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.gateway.accounts import Budget, Stop
+from harness.run.experiment import Experiment
+from harness.run.workers import Site, Status
+from harness.store.records import FAULTS, Result, attempt_name, save_result, settle, summarise
+from harness.tasks.kit.folder import Task
+from harness.tasks.kit.staging import SEED
+from reports.data.schema import AttemptKey, AttemptRow
+
+RERUNS = 2
+"""After an error, and after a sleep or a lost worker."""
+FAULTS_IN_A_ROW = 8
+LEAST_FREE = 16 * 2**20
+"""Bytes of disk without which no attempt starts, so that the tables can still be written."""
+
+
+@dataclass
+class Side:
+    """One arm's attempts at a pair's task, in this sitting and earlier ones."""
+
+    tried: int = 0
+    results: int = 0
+    passed: bool = False
+    cost: float = 0.0
+
+    def count(self, row: AttemptRow) -> None:
+        self.tried = max(self.tried, row.attempt)
+        if row.outcome not in FAULTS:
+            self.results += 1
+            self.passed |= row.outcome == "pass"
+            self.cost += row.known_cost_usd
+
+
+@dataclass
+class Pair:
+    task: Task
+    repeat: int
+    sides: dict[str, Side]
+    """By arm, in the order in which they start."""
+    starts: int = 0
+
+
+@dataclass
+class _Post:
+    """A site, as the schedule uses it."""
+
+    site: Site
+    slots: asyncio.Semaphore
+    pairs: int = 0
+    faults: int = 0
+
+    @property
+    def usable(self) -> bool:
+        return self.faults < FAULTS_IN_A_ROW and not self.site.lost
+
+
+def make_plan(experiment: Experiment, earlier: Sequence[AttemptRow]) -> list[Pair]:
+    """Every task once before any twice, and long tasks first, so that the run does not end waiting for one."""
+    sides: dict[tuple[str, int, str], Side] = defaultdict(Side)
+    for row in earlier:
+        sides[row.task, row.repeat, row.arm].count(row)
+    rng, arms = random.Random(SEED), [arm.name for arm in experiment.arms]
+    return [
+        Pair(task, repeat, {arm: sides[task.name, repeat, arm] for arm in rng.sample(arms, len(arms))})
+        for repeat in range(1, experiment.options.repeats + 1)
+        for task in sorted(experiment.tasks, key=lambda task: -task.seconds)
+    ]
+
+
+@dataclass
+class Schedule:
+    experiment: Experiment
+    plan: Sequence[Pair]
+    budget: Budget
+    folder: Path
+    """Of the attempts' folders."""
+    on_finish: Callable[[Result, int], None] = field(default=lambda result, settled: None, init=False)
+    stopped: str | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self.settled = sum(self._done(side) for pair in self.plan for side in pair.sides.values())
+        """How many planned attempts need no further try."""
+        self._posts: list[_Post] = []
+        self._changed = asyncio.Event()
+        self._waiting: deque[Pair] = deque()
+        self._finished, self._finished_cost = 0, 0.0
+        for pair in self.plan:
+            if not self._finish(pair):
+                self._waiting.append(pair)
+
+    @property
+    def sites(self) -> list[Site]:
+        return [post.site for post in self._posts]
+
+    @property
+    def stranded(self) -> bool:
+        return not any(post.usable for post in self._posts)
+
+    def add(self, site: Site) -> None:
+        self._posts.append(_Post(site, asyncio.Semaphore(self.experiment.options.concurrency)))
+        self._changed.set()
+
+    def stop(self, reason: str) -> None:
+        """Start no more attempts. Those under way go on."""
+        self.stopped = self.stopped or reason
+        self._changed.set()
+
+    def under_way(self) -> Iterator[tuple[AttemptKey, Status]]:
+        return (item for site in self.sites for item in site.under_way().items())
+
+    async def run(self) -> None:
+        width = max(self.experiment.options.concurrency // len(self.experiment.arms), 1)
+        async with asyncio.TaskGroup() as group:
+            while (busy := sum(post.pairs for post in self._posts)) or (self._waiting and not self.stopped):
+                free = [post for post in self._posts if post.usable and post.pairs < width]
+                if free and self._waiting and not self.stopped and self.affordable(busy + 1):
+                    post = min(free, key=lambda post: post.pairs)
+                    post.pairs += 1
+                    group.create_task(self._pair(post, self._waiting.popleft()))
+                elif free and not busy:
+                    budget = self.budget.caps.run_usd
+                    self.stop(self.budget.exhausted or f"the budget of ${budget:g} cannot cover another pair")
+                else:
+                    self._changed.clear()
+                    await self._changed.wait()
+
+    def affordable(self, pairs: int) -> bool:
+        """Going by what the finished pairs cost."""
+        return self.budget.covers(pairs * self._finished_cost / max(self._finished, 1))
+
+    def _done(self, side: Side) -> bool:
+        return side.passed or side.results > self.experiment.options.retry_failed
+
+    def _finish(self, pair: Pair) -> bool:
+        if done := all(map(self._done, pair.sides.values())):
+            self._finished += 1
+            self._finished_cost += sum(side.cost for side in pair.sides.values())
+        return done
+
+    async def _pair(self, post: _Post, pair: Pair) -> None:
+        pair.starts += 1
+        async with asyncio.TaskGroup() as group:
+            sides = [group.create_task(self._side(post, pair, arm)) for arm in pair.sides]
+        results = [result for side in sides for result in side.result()]
+        if not self._finish(pair):
+            if post.site.lost:
+                self._void(pair, results, f"its pair runs again, as {post.site.lost}")
+            cut_short = not post.usable or any(result.attempt.outcome == "interrupted" for result in results)
+            if cut_short and pair.starts <= RERUNS:
+                self._waiting.appendleft(pair)
+        post.pairs -= 1
+        self._changed.set()
+
+    async def _side(self, post: _Post, pair: Pair, arm: str) -> list[Result]:
+        side, results, errors = pair.sides[arm], list[Result](), 0
+        async with post.slots:
+            while not self._done(side) and errors <= RERUNS and post.usable and not self.stopped:
+                key = AttemptKey(task=pair.task.name, arm=arm, repeat=pair.repeat, attempt=side.tried + 1)
+                try:
+                    results.append(await self._attempt(post.site, pair, key))
+                except OSError as error:
+                    self.stop(f"the run folder cannot be written: {error.strerror or error}")
+                    break
+                row = results[-1].attempt
+                if row.outcome == "interrupted":
+                    if self.budget.exhausted:
+                        self.stop(self.budget.exhausted)
+                    break
+                errors += row.outcome == "error"
+                post.faults = post.faults + 1 if row.outcome == "error" else 0
+                if self.stranded and not post.site.lost:
+                    self.stop(f"{FAULTS_IN_A_ROW} attempts in a row ended in a fault: {row.error}")
+        return results
+
+    async def _attempt(self, site: Site, pair: Pair, key: AttemptKey) -> Result:
+        folder, side = self.folder / attempt_name(key), pair.sides[key.arm]
+        if shutil.disk_usage(self.folder).free < LEAST_FREE:
+            raise OSError(f"its disk has less than {LEAST_FREE // 2**20} MiB free")
+        try:
+            await site.run(key, folder)
+        finally:
+            result = settle(folder, key, pair.task.folder, site.lost or "the harness stopped")
+            side.count(result.attempt)
+            self.settled += self._done(side)
+            self.on_finish(result, self.settled)
+        return result
+
+    def _void(self, pair: Pair, results: Sequence[Result], reason: str) -> None:
+        """Times from two machines cannot be paired, so what a lost worker finished of a pair does not count."""
+        for result in results:
+            row, side = result.attempt, pair.sides[result.attempt.arm]
+            if row.outcome in FAULTS:
+                continue
+            key = AttemptKey(task=row.task, arm=row.arm, repeat=row.repeat, attempt=row.attempt)
+            void = summarise(key, Stop("interrupted", reason), None, result.calls, row.agent_seconds, row.wait_seconds)
+            # With no room to say so, the result stands.
+            with contextlib.suppress(OSError):
+                save_result(self.folder / attempt_name(key), void, pair.task.folder)
+                self.settled -= self._done(side)
+                side.results, side.passed, side.cost = side.results - 1, False, side.cost - row.known_cost_usd
+                self.on_finish(void, self.settled)

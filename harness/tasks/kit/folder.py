@@ -1,0 +1,147 @@
+"""A task folder, and how one is found."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from harness.errors import BadInput
+from harness.tasks.contents import STATEMENT, refuse_bad_links, refuse_deliverables_behind_links, task_digest
+from harness.tasks.contents import WALKTHROUGH as WALKTHROUGH
+from prime_context.user_files import Strict, read_text, read_toml, suggestion, validate
+
+_PACKAGED = Path(__file__).parents[1] / "corpus"
+CORPUS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "tasks"
+KIT = CORPUS / "kit"
+
+INPUTS = "inputs"
+SECONDS = {"N": 600, "L": 900, "M": 1200, "H": 1800}
+
+
+def _workspace_path(text: str) -> str:
+    path = PurePosixPath(text)
+    if not path.parts or path.is_absolute() or ".." in path.parts or path.parts[0] == INPUTS or "\\" in text:
+        raise ValueError(f"{text!r} must be a file or folder in the workspace, outside {INPUTS}/, written with /")
+    return str(path)
+
+
+class Stage(Strict):
+    message: str = ""
+    compact_after: bool = False
+
+
+class Service(Strict):
+    name: str = Field(pattern=r"^[a-z_][a-z0-9_]*$")
+    port: int = Field(ge=1024, le=32767)
+    stage: int = Field(1, ge=1)
+
+
+class Settings(Strict):
+    """task.toml."""
+
+    title: str = Field(min_length=1)
+    subject: str = ""
+    task_class: Literal["N", "L", "M", "H"] = Field(alias="class")
+    deliverables: list[Annotated[str, AfterValidator(_workspace_path)]] = Field(min_length=1)
+    stages: list[Stage] = Field([Stage()], min_length=1)
+    services: list[Service] = []
+    packages: list[str] = []
+    image: str | None = None
+    seeded: bool = True
+    time_limit_seconds: int | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for number, stage in enumerate(self.stages[1:], 2):
+            if not stage.message.strip():
+                raise ValueError(f"stage {number} needs a `message`")
+        if self.stages[-1].compact_after:
+            raise ValueError("the last stage cannot have `compact_after`")
+        if any(service.stage > len(self.stages) for service in self.services):
+            raise ValueError("a service starts in a stage that does not exist")
+        if len({service.port for service in self.services}) < len(self.services):
+            raise ValueError("two services share a port")
+        if self.image and self.packages:
+            raise ValueError("give `packages` or `image`, not both")
+        return self
+
+
+@dataclass(frozen=True)
+class Task:
+    folder: Path
+    settings: Settings
+    statement: str
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def seconds(self) -> int:
+        return self.settings.time_limit_seconds or SECONDS[self.settings.task_class]
+
+    @property
+    def messages(self) -> list[str]:
+        """What the user says at each stage. The first opens with the statement."""
+        first, *later = (stage.message.strip() for stage in self.settings.stages)
+        return [f"{self.statement.strip()}\n\n{first}".strip(), *later]
+
+    @cached_property
+    def digest(self) -> str:
+        return task_digest(self.folder)
+
+
+def load_task(folder: Path) -> Task:
+    folder = folder.resolve()
+    refuse_bad_links(folder)
+    settings = validate(Settings, read_toml(folder / "task.toml"), folder / "task.toml")
+    refuse_deliverables_behind_links(folder, settings.deliverables)
+    for name in ("fixture.py", "checks.py", *(["service.py"] if settings.services else [])):
+        if not (folder / name).is_file():
+            raise BadInput(f"{folder / name} is missing; `pcbench task new DIR` writes an example")
+    statement = read_text(folder / STATEMENT)
+    if not statement.strip():
+        raise BadInput(f"{folder / STATEMENT} is empty; it tells the agent what to do")
+    return Task(folder, settings, statement)
+
+
+def corpus() -> list[Path]:
+    return sorted(path.parent for path in CORPUS.glob("*/task.toml"))
+
+
+def find_task(reference: str) -> Path:
+    """A built-in task by number, slug or full name, or any task by its path."""
+    known = corpus()
+    for folder in known:
+        number, _, slug = folder.name.partition("-")
+        if reference in (folder.name, slug) or (
+            re.fullmatch(r"[0-9]{1,3}", reference) and int(reference) == int(number)
+        ):
+            return folder
+    path = Path(os.path.expanduser(reference))
+    if path.name == "task.toml":
+        path = path.parent
+    if (path / "task.toml").is_file():
+        return path
+    if path.is_dir():
+        raise BadInput(f"{path} has no task.toml; `pcbench task new DIR` writes a task")
+    fix = suggestion(reference, [folder.name.partition("-")[2] for folder in known])
+    raise BadInput(f"unknown task `{reference}`; {fix if fix.endswith('?') else 'see `pcbench task list`'}")
+
+
+def select_tasks(references: Iterable[str], first: int | None = None) -> list[Task]:
+    """The first `first` built-in tasks and those named; all the built-in ones if neither is given."""
+    known, named = corpus(), [find_task(reference).resolve() for reference in references]
+    if first is not None and not 1 <= first <= len(known):
+        raise BadInput(f"--tasks must be from 1 to {len(known)}")
+    folders = dict.fromkeys([*(known[:first] if first or not named else []), *named])
+    by_name: dict[str, Path] = {}
+    for folder in folders:
+        if by_name.setdefault(folder.name, folder) != folder:
+            raise BadInput(f"two tasks are named {folder.name}: {by_name[folder.name]} and {folder}; rename one")
+    return [load_task(folder) for folder in folders]

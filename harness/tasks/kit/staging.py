@@ -1,0 +1,186 @@
+"""Puts a task into containers: its fixtures, the workspace that they fill, and its services."""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from harness.cache import built_once, cache_area
+from harness.errors import Fault
+from harness.sandbox.choose import Sandbox
+from harness.sandbox.container import Container, TransferError
+from harness.sandbox.files import MODIFIED, download, link_into, mountable_folder, upload
+from harness.sandbox.links import add_links
+from harness.sandbox.spec import WORKSPACE, Limits, Root, Spec
+from harness.scratch import own_scratch
+from harness.tasks.contents import STATEMENT, copy_task, digest_of
+from harness.tasks.kit.folder import INPUTS, KIT, Task
+
+SEED = 1
+"""What the agent sees. Hidden seeds are derived from it."""
+MOST_DELIVERED = 64 * 2**20
+FIXTURE_SECONDS = 600
+SERVICE_SECONDS = 60
+TASK_CODE = "/tmp/task"
+RUN_KIT = f"PYTHONPATH={TASK_CODE} python -m kit"
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """Every stage's files for one seed."""
+
+    folder: Path
+    seed: int
+
+    def files(self, stage: int) -> Path:
+        return self.folder / str(stage)
+
+    def truth(self, stage: int) -> bytes:
+        """What fixture.py returned, pickled. Only a judge's container ever unpickles it."""
+        return (self.folder / f"{stage}.truth").read_bytes()
+
+
+@dataclass
+class Workspace:
+    container: Container
+    fixture: Fixture
+    inputs: Path
+    stage: int = 0
+
+    async def advance(self, stage: int, skip: Sequence[str] = ()) -> None:
+        """Add the files of each stage up to `stage`."""
+        while self.stage < stage:
+            self.stage += 1
+            files = self.fixture.files(self.stage)
+            await asyncio.to_thread(link_into, files / INPUTS, self.inputs)
+            await upload(self.container, files, skip=(INPUTS, *skip))
+
+    async def collect(self, deliverables: Sequence[str], folder: Path) -> None:
+        await self.container.kill_all()
+        links = await download(self.container, deliverables, folder, MOST_DELIVERED)
+        add_links(folder, {path: target for path, target in links.items() if self._gave_link(path)})
+
+    def _gave_link(self, path: str) -> bool:
+        return any((self.fixture.files(stage) / path).is_symlink() for stage in range(1, self.stage + 1))
+
+
+@dataclass(frozen=True)
+class ReadyTask:
+    """A task with the root filesystems that it runs on."""
+
+    task: Task
+    sandbox: Sandbox
+    root: Root
+    """For the agent and its deliverables."""
+    own_root: Root
+    """For the task's fixture, services and checks; never a user's image."""
+    code: Path
+    """A copy of the task's folder, so that an edit during a run changes neither its judge nor the cached fixtures."""
+
+    @classmethod
+    async def prepare(cls, task: Task, sandbox: Sandbox, image: str | None = None) -> "ReadyTask":
+        own_root = await sandbox.with_packages(task.settings.packages, task.folder)
+        image = image or task.settings.image
+        root = await sandbox.with_image(image) if image else own_root
+        code = Path(tempfile.mkdtemp(dir=own_scratch()), "task")
+        return cls(task, sandbox, root, own_root, await asyncio.to_thread(copy_task, task.folder, code))
+
+    @contextlib.asynccontextmanager
+    async def own_container(self) -> AsyncIterator[Container]:
+        """A container with the task's code and the kit, where nothing of an agent's ever runs."""
+        async with self.sandbox.start(Spec(self.own_root)) as container:
+            try:
+                await upload(container, self.code, TASK_CODE)
+                await upload(container, KIT, f"{TASK_CODE}/kit")
+            except TransferError as error:
+                raise Fault(f"{self.task.folder}: {error}") from error
+            yield container
+
+    @cached_property
+    def _fixture_key(self) -> str:
+        sources = digest_of(self.code, skip=("checks.py",))
+        return hashlib.sha256(f"{sources}{digest_of(KIT)}{self.own_root.digest}".encode()).hexdigest()[:16]
+
+    async def fixture(self, seed: int, edge: bool = False) -> Fixture:
+        target = cache_area("fixtures", 0o700) / f"{self._fixture_key}-{seed}{'-edge' if edge else ''}"
+        return Fixture(await built_once(target, lambda folder: self.generate(folder, seed, edge)), seed)
+
+    async def generate(self, folder: Path, seed: int, edge: bool, hash_seed: int = 0) -> None:
+        stages = len(self.task.settings.stages)
+        source = self.task.folder / "fixture.py"
+        async with self.own_container() as container:
+            command = f"PYTHONHASHSEED={hash_seed} {RUN_KIT} fixture {seed} {int(edge)} {stages}"
+            ended, said = await container.capture(command, FIXTURE_SECONDS)
+            if ended.status:
+                raise Fault(f"{source} failed on seed {seed}: {last_line(said) or 'it ran out of time or memory'}")
+            try:
+                links = await download(container, ["."], folder, Limits().disk)
+            except TransferError as error:
+                raise Fault(f"{source}: {error}") from error
+        (folder / "1" / STATEMENT).write_text(self.task.statement, "utf-8")
+        links.pop(f"1/{STATEMENT}", None)
+        for stage in range(1, stages + 1):
+            prefix = f"{stage}/"
+            own = {path.removeprefix(prefix): target for path, target in links.items() if path.startswith(prefix)}
+            if leaving := add_links(folder / str(stage), own):
+                named = f"{leaving[0]} is a link to {own[leaving[0]]}"
+                raise Fault(f"{source}: {named}, which leaves the workspace; use a relative link within it, or a copy")
+        await asyncio.to_thread(_settle, folder)
+
+    @contextlib.asynccontextmanager
+    async def workspace(self, fixture: Fixture, program: Mapping[str, Path] | None = None) -> AsyncIterator[Workspace]:
+        with mountable_folder() as inputs:
+            mounts = {**(program or {}), f"{WORKSPACE}/{INPUTS}": inputs}
+            async with self.sandbox.start(Spec(self.root, mounts)) as container:
+                yield Workspace(container, fixture, inputs)
+
+    @contextlib.asynccontextmanager
+    async def services(self, workspace: Workspace) -> AsyncIterator["Services"]:
+        """Services run in a container of their own, so that an agent can neither read nor kill them."""
+        async with contextlib.AsyncExitStack() as stack:
+            host = await stack.enter_async_context(self.own_container()) if self.task.settings.services else None
+            for service in self.task.settings.services:
+                assert host
+                await workspace.container.forward(service.port, host, service.port)
+            yield Services(self.task, workspace, host)
+
+    @contextlib.asynccontextmanager
+    async def deliverables(self, overlay: Path | None) -> AsyncIterator[Path]:
+        """What an agent would deliver if it changed nothing but the files in `overlay`."""
+        fixture = await self.fixture(SEED)
+        with tempfile.TemporaryDirectory() as scratch:
+            async with self.workspace(fixture) as workspace:
+                await workspace.advance(len(self.task.settings.stages))
+                if overlay:
+                    await upload(workspace.container, overlay)
+                await workspace.collect(self.task.settings.deliverables, Path(scratch))
+            yield Path(scratch)
+
+
+@dataclass(frozen=True)
+class Services:
+    task: Task
+    workspace: Workspace
+    host: Container | None
+
+    async def start(self, stage: int, patience: int = 1) -> None:
+        for service in self.task.settings.services:
+            if self.host and service.stage == stage:
+                serve = f"{RUN_KIT} serve {service.name} {self.workspace.fixture.seed} {service.port}"
+                ended, said = await self.host.capture(serve, SERVICE_SECONDS * patience)
+                if ended.status:
+                    raise Fault(f"{self.task.folder / 'service.py'}: {service.name} failed: {last_line(said)}")
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2][:400]
+
+
+def _settle(folder: Path) -> None:
+    for path in folder.rglob("*"):
+        os.utime(path, (MODIFIED, MODIFIED), follow_symlinks=False)

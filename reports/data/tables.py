@@ -1,0 +1,142 @@
+"""The three Parquet tables of a run folder, and a run loaded from them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from operator import attrgetter
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from reports.data.folder import INFO_FILE, RunFolderError, encodable, read_info, replacing
+from reports.data.schema import AttemptKey, AttemptRow, CallRow, CheckRow, Outcome, RunInfo, Selection
+
+KEY = list(AttemptKey.model_fields)
+
+_FILES: dict[type[AttemptKey], str] = {
+    AttemptRow: "attempts.parquet",
+    CallRow: "calls.parquet",
+    CheckRow: "checks.parquet",
+}
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_PANDAS_TYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+# pandas cannot join two empty frames on Arrow-backed text.
+_TEXT = pd.StringDtype("python", na_value=np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A run folder in memory. Each frame has the columns of its row model; an unknown value is missing."""
+
+    info: RunInfo
+    attempts: pd.DataFrame
+    calls: pd.DataFrame
+    checks: pd.DataFrame
+    select: Selection = "first"
+    """Which of several attempts counts."""
+
+    @property
+    def arms(self) -> list[str]:
+        """The arms' names, baseline first."""
+        return [arm.name for arm in self.info.arms]
+
+    @property
+    def simulated(self) -> bool:
+        """No live model ran, so the run says nothing of time or pass rate."""
+        return self.info.model.kind in ("scripted", "manual")
+
+
+def write_tables(
+    folder: Path, attempts: Sequence[AttemptRow], calls: Sequence[CallRow], checks: Sequence[CheckRow]
+) -> None:
+    """Write the tables, sorted. Each is replaced atomically, and none until all three are written."""
+    tables = {
+        _FILES[AttemptRow]: _to_arrow(AttemptRow, sorted(attempts, key=attrgetter(*KEY))),
+        _FILES[CallRow]: _to_arrow(CallRow, sorted(calls, key=attrgetter(*KEY, "call"))),
+        # The sort is stable, so an attempt's checks stay in the judge's order.
+        _FILES[CheckRow]: _to_arrow(CheckRow, sorted(checks, key=attrgetter(*KEY))),
+    }
+    # The stack unwinds backwards: an attempt never appears before its calls and checks.
+    with ExitStack() as stack:
+        for name, table in tables.items():
+            pq.write_table(table, stack.enter_context(replacing(folder / name)), write_page_checksum=True)
+
+
+def load_run(folder: Path, select: Selection = "first") -> Run:
+    """Read a run folder, or raise `RunFolderError`."""
+    info = read_info(folder)
+    frames = {model: _read(folder / name, model) for model, name in _FILES.items()}
+    run = Run(info, frames[AttemptRow], frames[CallRow], frames[CheckRow], select)
+    _check_attempts(run, folder / _FILES[AttemptRow])
+    return run
+
+
+def _field(name: str, annotation: Any) -> pa.Field:
+    options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    (kind,) = (option for option in options if option is not NoneType)
+    return pa.field(name, _ARROW_TYPES[str if get_origin(kind) is Literal else kind], nullable=NoneType in options)
+
+
+def _schema(model: type[AttemptKey]) -> pa.Schema:
+    return pa.schema([_field(name, field.annotation) for name, field in model.model_fields.items()])
+
+
+def _to_arrow(model: type[AttemptKey], rows: Sequence[AttemptKey]) -> pa.Table:
+    schema = _schema(model)
+    columns = {name: [getattr(row, name) for row in rows] for name in schema.names}
+    for field in schema:
+        if field.type == pa.string():
+            columns[field.name] = [text and encodable(text) for text in columns[field.name]]
+    return pa.table(columns, schema=schema)
+
+
+def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
+    schema = _schema(model)
+    try:
+        with path.open("rb") as file:
+            stored = pq.ParquetFile(file, page_checksum_verification=True)
+            if missing := [name for name in schema.names if name not in stored.schema_arrow.names]:
+                raise RunFolderError(f"{path} is damaged: it has no column {missing[0]}")
+            frame = pd.DataFrame({field.name: _column(stored, field) for field in schema}, copy=False)
+    except FileNotFoundError:
+        raise RunFolderError(f"{path} is missing; `pcbench run --resume` writes the tables again") from None
+    except PermissionError as error:
+        raise RunFolderError(f"{path} cannot be read: {error.strerror}") from error
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise RunFolderError(f"{path} is damaged: {error}") from error
+    if np.isinf(frame.select_dtypes("float64").to_numpy()).any():
+        raise RunFolderError(f"{path} is damaged: it holds an infinite number")
+    return frame
+
+
+def _column(stored: pq.ParquetFile, field: pa.Field) -> "pd.Series[Any]":
+    """One at a time, so that a large table is never in memory twice."""
+    column = stored.read([field.name]).cast(pa.schema([field])).column(0)
+    if field.type == pa.string():
+        # By way of a dictionary, a name that is in a million rows is one object.
+        return pd.Series(column.dictionary_encode().to_pandas().astype(object), dtype=_TEXT)
+    return pd.Series(column.to_pandas(types_mapper=_PANDAS_TYPES.get))
+
+
+def _check_attempts(run: Run, path: Path) -> None:
+    """Refuse rows that a report would silently drop or count twice."""
+    attempts = run.attempts
+    planned = (
+        attempts["task"].isin([task.name for task in run.info.tasks])
+        & attempts["arm"].isin(run.arms)
+        & attempts["repeat"].between(1, run.info.repeats)
+    )
+    faults = {
+        f"is not in the plan of {INFO_FILE}": ~planned,
+        "appears twice": attempts.duplicated(KEY),
+        "has an unknown outcome": ~attempts["outcome"].isin(get_args(Outcome)),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            task, arm, repeat, attempt = attempts.loc[rows, KEY].iloc[0]
+            raise RunFolderError(f"{path} is damaged: attempt {attempt} of {task}, {arm}, repeat {repeat} {fault}")

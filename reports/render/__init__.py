@@ -1,0 +1,1 @@
+"""Comparisons as Markdown, HTML, JSON, charts and terminal text."""

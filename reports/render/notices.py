@@ -1,0 +1,91 @@
+"""What a reader must know before any figure: what kind of run this is, and what it lacks."""
+
+from dataclasses import dataclass
+
+from reports.data.tables import Run
+from reports.stats.ledger import FAULTS, Ledger, of_arm
+from reports.text import DETAIL_LIMIT, dollars, plain, plural
+
+
+@dataclass(frozen=True)
+class Notice:
+    lead: str
+    body: str
+
+
+def label(run: Run) -> str:
+    """The kind of run in one line, for a chart or a terminal."""
+    model = run.info.model
+    if run.simulated:
+        return f"{model.kind.capitalize()} run: no live model ran; tokens and costs are simulated."
+    if model.kind == "imported":
+        return "Imported figures: pcbench neither ran nor metered these attempts."
+    names = dict.fromkeys(run.info.model_of(arm).name for arm in run.arms)
+    return f"Live run of {plain(' and '.join(names), 120)}."
+
+
+def kind_notices(run: Run) -> list[Notice]:
+    if run.info.source:
+        return [Notice(label(run), f"The figures were imported from {plain(run.info.source, DETAIL_LIMIT)}.")]
+    if not run.simulated:
+        return [Notice(label(run), "Tokens are those that the provider reported for each call.")]
+    authors = sorted({task.walkthrough_author for task in run.info.tasks if task.walkthrough_author})
+    credit = plain("; ".join(authors), DETAIL_LIMIT) or "no author is recorded"
+    replies = (
+        f"Replies were played from each task's recorded walkthrough ({credit})"
+        if run.info.model.kind == "scripted"
+        else "Replies were entered through pcbench play, not played from a walkthrough"
+    )
+    return [
+        Notice(
+            label(run),
+            "Tokens are counted on the request actually sent, with Mistral's Tekken vocabulary, under a simulated "
+            f"prefix cache, and costed at the list prices in run.json. {replies}.",
+        ),
+        Notice(
+            "Such a run measures only what an arm does to the prompt.",
+            "It cannot show a change in a model's behaviour, memory, pass rate or speed, "
+            "and it understates what recovery costs.",
+        ),
+    ]
+
+
+def warnings(ledger: Ledger) -> list[Notice]:
+    """Whatever makes the figures cover less than the plan, or biases them."""
+    run, states = ledger.run, ledger.counted["state"]
+    notices = []
+
+    unfinished = int(states.isin(["not run", "interrupted"]).sum())
+    if unfinished or run.info.stopped is not None:
+        body = f"No result yet for {unfinished:,} of {plural(len(states), 'planned attempt')}." if unfinished else ""
+        if run.info.stopped is not None:
+            body += f" It stopped early: {plain(run.info.stopped, DETAIL_LIMIT)}"
+        notices.append(Notice("This run is incomplete.", body.strip()))
+
+    if run.select == "best":
+        notices.append(Notice("The best attempt counts.", "That flatters an arm that was retried more often."))
+
+    if errors := int((states == "error").sum()):
+        body = f"{errors:,} of {plural(len(states), 'planned attempt')} ended in error with no result."
+        notices.append(Notice("Some pairs are left out.", f"{body} A win must hold however they would have gone."))
+
+    attempts = ledger.attempts
+    if extra := int((~attempts["charged"] & ~attempts["outcome"].isin(FAULTS)).sum()):
+        body = "They are not charged to their arm. To count them, give them as repeats."
+        notices.append(Notice(f"{plural(extra, 'attempt')} came after a pass.", body))
+
+    if not (attempts["charged"].all() and run.calls["error"].isna().all()) and not run.simulated:
+        spends = ", ".join(f"{dollars(of_arm(ledger.apart, arm)['known'].sum())} under {arm}" for arm in run.arms)
+        body = f"Faults and attempts after a pass cost at least {plain(spends, DETAIL_LIMIT)}. That is in no total."
+        notices.append(Notice("Some spend is set apart.", body))
+
+    results = ledger.spent[ledger.counted["done"]]
+    for name, column in {"Cost": "cost_usd", "Usage": "provider_tokens"}.items():
+        if unknown := int(results[column].isna().sum()):
+            lead = f"{name} is unknown for {plural(unknown, 'attempt')}."
+            notices.append(Notice(lead, "A pair is left out of any total that would need it."))
+
+    if warm := int(run.calls["warm_start"].sum()):
+        body = "A first call read a cache that another attempt had filled, so its cost is too low."
+        notices.append(Notice(f"{plural(warm, 'attempt')} had a warm start.", body))
+    return notices

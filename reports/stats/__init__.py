@@ -1,0 +1,1 @@
+"""From a run's tables to comparisons, the verdict and the gate."""

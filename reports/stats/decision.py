@@ -1,0 +1,219 @@
+"""The one rule behind the verdict and the gate.
+
+Where results are missing, costs unknown or money was lost to faults, the data has more than one reading. A win or a
+pass must hold in the reading that is least favourable to the new side. A loss must hold in the most favourable
+reading of the gaps, with no spend on faults on either side.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from reports.stats.bootstrap import Floats, Interval, critical_value, interval_at
+from reports.stats.ledger import Ledger, of_arm
+from reports.stats.rates import difference_interval
+
+Answer = Literal["ok", "regression", "inconclusive"]
+Quantity = Literal["cost", "time"]
+
+PASS_MARGIN = 0.15
+"""The fall in pass rate that must be ruled out."""
+LOW_PASS_RATE = 0.30
+"""Below this rate the margin shrinks in proportion, or it would let a side lose every pass that there was."""
+MOST_MISSING = 0.10
+"""The share of a plan that may lack a result on both sides, or a cost on the new side alone."""
+MOST_UNKNOWN = 0.50
+"""The share of the two sides' costs that may be unknown."""
+RUNAWAY = 3
+"""A total this many times the base's is a rise, however few tasks it comes from. Noise does not reach that far."""
+BAD_PAIR = 0.90
+"""A pair with an unknown side is taken to have gone as badly as this quantile of the known ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One value per task on each side."""
+
+    base: Floats
+    new: Floats
+
+    def same_as(self, other: "Reading") -> bool:
+        return np.array_equal(self.base, other.base) and np.array_equal(self.new, other.new)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A rise in cost or time, or a fall in pass rate: in each, a positive `worse` is bad."""
+
+    reading: Reading
+    base: float
+    new: float
+    worse: float | None
+    bounds: Interval | str
+    """On `worse`, or why there are none."""
+
+    def within(self, margin: float) -> bool:
+        return isinstance(self.bounds, Interval) and self.bounds.high <= margin
+
+    @property
+    def is_worse(self) -> bool:
+        return isinstance(self.bounds, Interval) and self.bounds.low > 0
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: Literal["cost", "time", "pass rate"]
+    margin: float
+    seen: Estimate
+    """From the tasks that are known on both sides."""
+    worst: Estimate
+    """The least favourable reading. It is `seen` itself if nothing is in doubt."""
+    best: Estimate
+
+    @property
+    def answer(self) -> Answer:
+        best = self.best
+        if best.worse is not None and best.worse > self.margin and (best.is_worse or self.runs_away):
+            return "regression"
+        return "ok" if self.worst.within(self.margin) else "inconclusive"
+
+    @property
+    def runs_away(self) -> bool:
+        return self.name != "pass rate" and self.best.new >= RUNAWAY * self.best.base > 0
+
+
+def side(ledger: Ledger, arm: str, quantity: Quantity = "cost") -> pd.DataFrame:
+    """An arm's slots by task and repeat, as the rule takes them.
+
+    Beside `done` and `passed`, the columns are amounts: the `least` and the `most` that its results used, the latter
+    NaN if nothing bounds it; what it lost to `errors`; and its `dearest` attempt that is not charged.
+    """
+    slots, spent = of_arm(ledger.counted, arm)[["done", "passed"]], of_arm(ledger.spent, arm)
+    if quantity == "time":
+        return slots.assign(
+            least=spent["agent_seconds"].fillna(0), most=spent["agent_seconds"], errors=0.0, dearest=0.0
+        )
+    slots = slots.assign(least=spent["known_cost_usd"].fillna(0), most=spent["most_usd"])
+    if ledger.run.simulated:
+        # No money was lost.
+        return slots.assign(errors=0.0, dearest=0.0)
+    return slots.join(of_arm(ledger.apart, arm)[["errors", "dearest"]])
+
+
+def doubts(base: pd.DataFrame, new: pd.DataFrame) -> list[str]:
+    """Why no reading of these sides can give a win or a pass."""
+    found = []
+    absent, pairs = len(_absent(base, new)), len(base.index.intersection(new.index))
+    if absent > MOST_MISSING * pairs:
+        found.append(f"{absent:,} of {pairs:,} planned pairs have no result on either side.")
+    # Costs that go missing on one side alone are seldom the typical ones.
+    theirs, ours = base["most"].isna(), new["most"].isna()
+    if ours.mean() - theirs.mean() > MOST_MISSING + 1e-9 or (ours.mean() + theirs.mean()) / 2 > MOST_UNKNOWN:
+        found.append(
+            f"{ours.sum():,} of {len(ours):,} attempts have no result or no known cost, "
+            f"against {theirs.sum():,} of {len(theirs):,}."
+        )
+    if new["done"].any() and not new["passed"].any():
+        found.append("It passes no task, so its cost says nothing.")
+    return found
+
+
+def growth(name: Quantity, base: pd.DataFrame, new: pd.DataFrame, margin: float, confidence: float | None) -> Measure:
+    """The rise in a total. With a confidence of None, the figures are taken as exact."""
+    # A pair that was never begun tells nothing of either side.
+    absent = _absent(base, new)
+    unused = absent[(base["dearest"][absent] == 0) & (new["dearest"][absent] == 0)]
+    base, new = base.drop(unused), new.drop(unused)
+    seen, worst = _reading(_known(base), _known(new)), _against(base, new, 1 + margin)
+    # What the base lost to faults never excuses a rise.
+    reverse = _against(new, base.assign(errors=0.0, dearest=0.0), 1)
+    # Only what was seen is resampled. A guess for one task would pass for a heavy tail, and void the interval.
+    critical = None if confidence is None else critical_value(seen.base, seen.new, confidence)
+
+    def estimate(reading: Reading) -> Estimate:
+        before, after = float(reading.base.sum()), float(reading.new.sum())
+        if before <= 0:
+            return Estimate(reading, before, after, None, "the base is zero or unknown")
+        worse = after / before - 1
+        saving = Interval(-worse, -worse) if critical is None else interval_at(reading.base, reading.new, critical)
+        bounds = saving if isinstance(saving, str) else Interval(-saving.high, -saving.low)
+        return Estimate(reading, before, after, worse, bounds)
+
+    return Measure(name, margin, *_estimates(estimate, seen, worst, Reading(reverse.new, reverse.base)))
+
+
+def decline(base: pd.DataFrame, new: pd.DataFrame, margin: float, confidence: float | None) -> Measure:
+    """The fall in pass rate. With a confidence of None, the figures are exact and no fall is allowed."""
+
+    def estimate(reading: Reading) -> Estimate:
+        if not len(reading.base):
+            return Estimate(reading, math.nan, math.nan, None, "no task has a result on both sides")
+        falls = reading.base - reading.new
+        # In an exact comparison, a task that starts to pass does not make up for one that breaks.
+        worse = float((falls.clip(min=0) if confidence is None and falls.max() > 0 else falls).mean())
+        bounds = Interval(worse, worse) if confidence is None else difference_interval(falls, confidence)
+        return Estimate(reading, float(reading.base.mean()), float(reading.new.mean()), worse, bounds)
+
+    absent = _absent(base, new)
+    theirs, ours = (slots["passed"].astype("float64").where(slots["done"]).drop(absent) for slots in (base, new))
+    worst, best = _reading(theirs.fillna(1), ours.fillna(0)), _reading(theirs.fillna(0), ours.fillna(1))
+    rate = float(theirs.mean()) if theirs.notna().any() else 0.0
+    margin = 0.0 if confidence is None else margin * min(rate / LOW_PASS_RATE, 1)
+    return Measure("pass rate", margin, *_estimates(estimate, _reading(theirs, ours), worst, best))
+
+
+def _estimates(
+    estimate: Callable[[Reading], Estimate], seen: Reading, worst: Reading, best: Reading
+) -> tuple[Estimate, Estimate, Estimate]:
+    plain = estimate(seen)
+    return plain, plain if worst.same_as(seen) else estimate(worst), plain if best.same_as(seen) else estimate(best)
+
+
+def _absent(base: pd.DataFrame, new: pd.DataFrame) -> pd.Index:
+    """The pairs that have a result on neither side."""
+    return base.index[~base["done"]].intersection(new.index[~new["done"]])
+
+
+def _known(slots: pd.DataFrame) -> "pd.Series[float]":
+    return slots["least"].where(slots["most"].notna())
+
+
+def _by_task(values: "pd.Series[float]") -> "pd.Series[float]":
+    return values.groupby(level="task").mean()
+
+
+def _reading(base: "pd.Series[float]", new: "pd.Series[float]") -> Reading:
+    tasks = pd.concat([_by_task(base), _by_task(new)], axis="columns").dropna().to_numpy("float64")
+    return Reading(tasks[:, 0], tasks[:, 1])
+
+
+def _for_each_slot(by_task: "pd.Series[float]", slots: pd.DataFrame) -> "pd.Series[float]":
+    return by_task.reindex(slots.index.get_level_values("task")).set_axis(slots.index).fillna(0)
+
+
+def _against(base: pd.DataFrame, new: pd.DataFrame, limit: float) -> Reading:
+    """The reading least favourable to `new`. An unknown pair never has a ratio below `limit`, the one on trial."""
+    known = _reading(_known(base), _known(new))
+    ratios = known.new[known.base > 0] / known.base[known.base > 0]
+    ratio = max(limit, float(np.quantile(ratios, BAD_PAIR))) if len(ratios) else limit
+
+    # An attempt that was cut off would have cost at least what it had spent by then.
+    high = new[["least", "most", "dearest"]].max(axis="columns")
+    theirs = _by_task(_known(base)).fillna(_by_task(base["least"]))
+    ours = _by_task(high.where(new["most"].notna())).fillna(_by_task(high))
+    guess = _for_each_slot(ours.clip(lower=ratio * theirs.reindex(ours.index, fill_value=0)), new)
+    high = high.where(new["most"].notna(), np.maximum(high, guess))
+    # The cap keeps a very dear task from raising the guess for the other side with it.
+    guess = _for_each_slot((ours / ratio).clip(upper=known.base.max(initial=0)), base)
+    low = base["least"].where(base["most"].notna(), np.maximum(base["least"], guess))
+
+    # Errors that fall on both sides alike are the provider's. Those beyond the base's count against `new`.
+    errors = (new["least"] + new["errors"] - high).clip(lower=0).where(new["errors"] > 0, 0)
+    excess = errors.mean() - base["errors"].mean()
+    if excess > 0:
+        high = high + errors * excess / errors.mean()
+    return _reading(low, high)

@@ -1,0 +1,104 @@
+"""What a run shows, in a sentence for each arm.
+
+The verdict rests on cost over all attempts, since both-pass pairs flatter an arm that fails the hard tasks.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from reports.stats.bootstrap import Interval
+from reports.stats.compare import Comparison
+from reports.stats.decision import LOW_PASS_RATE, PASS_MARGIN, Estimate, Measure, decline, doubts, growth, side
+from reports.stats.ledger import Ledger
+from reports.stats.rates import exact_p
+from reports.text import between, change, plural
+
+Finding = Literal["win", "loss", "cheaper", "no difference shown", "no verdict"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    finding: Finding
+    lead: str
+    body: str
+
+
+def judge_arm(ledger: Ledger, comparison: Comparison) -> Verdict:
+    run, arm, baseline, risk = ledger.run, comparison.arm, comparison.baseline, comparison.risk
+    if not comparison.all_attempts.pairs:
+        return _none(arm, f"No pair has a result under both {baseline} and {arm}.")
+    theirs, ours = run.info.arm(baseline).settings, run.info.arm(arm).settings
+    if run.simulated and any(theirs.get(key) != ours.get(key) for key in ("model", "effort", "system_prompt")):
+        return _none(arm, "It changes the model or the system prompt, which only a live run can measure.")
+
+    sides = side(ledger, baseline), side(ledger, arm)
+    cost = growth("cost", *sides, margin=0, confidence=1 - risk)
+    # Only a fall matters for the margin, so the whole risk goes on that side.
+    passes = decline(*sides, PASS_MARGIN, confidence=1 - 2 * risk)
+    what = "simulated cost" if run.simulated else "cost"
+    seen = _describe(comparison, cost, what)
+
+    if run.simulated and (broken := comparison.passes.only_baseline):
+        return Verdict("loss", f"{arm} fails {plural(broken, 'pair')} that {baseline} passes, in simulation.", seen)
+    falls = passes.best.reading.base - passes.best.reading.new
+    if not run.simulated and falls.sum() > 0 and exact_p(falls) < risk:
+        return Verdict("loss", f"{arm} loses: it passes less often than {baseline}.", seen)
+    if cost.answer == "regression":
+        if not cost.best.is_worse:
+            seen += (
+                f" Few tasks may account for it, but its total is {cost.best.new / cost.best.base:,.1f} times as much."
+            )
+        if run.simulated:
+            return Verdict("loss", f"{arm} is dearer than {baseline}, in simulation.", seen)
+        return Verdict("loss", f"{arm} loses: it costs more than {baseline}.", seen)
+    if isinstance(cost.seen.bounds, str):
+        return _none(arm, f"{seen} There is no interval: {cost.seen.bounds}.")
+    if reasons := doubts(*sides):
+        return _none(arm, " ".join([seen, *reasons]))
+    if not _saves(cost.worst):
+        known_to_be_dearer = (cost.best.worse or 0) > cost.seen.bounds.high + 1e-9
+        if _saves(cost.seen) or cost.seen.is_worse or known_to_be_dearer:
+            return _none(arm, f"{seen} The answer depends on what is missing, unknown or lost to faults.")
+        return Verdict("no difference shown", f"No difference shown in {what} between {arm} and {baseline}.", seen)
+    if run.simulated:
+        return Verdict("cheaper", f"{arm} is cheaper than {baseline}, in simulation.", seen)
+    return _if_the_pass_rate_holds(comparison, passes, seen)
+
+
+def _none(arm: str, body: str) -> Verdict:
+    return Verdict("no verdict", f"No verdict on {arm}.", body)
+
+
+def _saves(cost: Estimate) -> bool:
+    return isinstance(cost.bounds, Interval) and cost.bounds.high < 0
+
+
+def _describe(comparison: Comparison, cost: Measure, what: str) -> str:
+    def figure(estimate: Estimate) -> str:
+        words, bounds = change(-(estimate.worse or 0)), estimate.bounds
+        if isinstance(bounds, str):
+            return words
+        return f"{words} ({100 * (1 - comparison.risk):.3g}% interval: {between(-bounds.high, -bounds.low)})"
+
+    passes, priced = comparison.passes, len(cost.seen.reading.base)
+    text = "Its cost is unknown" if cost.seen.worse is None else f"Over all attempts its {what} is {figure(cost.seen)}"
+    text += f", and it passed {passes.arm:,} of {passes.pairs:,} against {passes.baseline:,}."
+    if priced and (unknown := len(passes.by_task) - priced) > 0:
+        text += f" The cost leaves out {plural(unknown, 'task')} where it is unknown."
+    if cost.seen.worse is not None and cost.worst.worse is not None and figure(cost.worst) != figure(cost.seen):
+        text += f" On the least favourable reading of faults and gaps, it is {figure(cost.worst)}."
+    return text
+
+
+def _if_the_pass_rate_holds(comparison: Comparison, passes: Measure, seen: str) -> Verdict:
+    arm, baseline, bounds = comparison.arm, comparison.baseline, passes.worst.bounds
+    margin = f"the margin of {100 * passes.margin:.3g} points"
+    if passes.answer == "ok":
+        lead = f"{arm} wins: it costs less than {baseline}, and its pass rate holds."
+        return Verdict("win", lead, f"{seen} A fall in pass rate beyond {margin} is ruled out.")
+    if isinstance(bounds, str) or passes.seen.within(passes.margin):
+        return _none(arm, f"{seen} Whether its pass rate holds depends on the attempts that have no result.")
+    if passes.seen.new < LOW_PASS_RATE:
+        return _none(arm, f"{seen} It passes too few tasks for a lower cost to be a saving.")
+    lead = f"{arm} costs less than {baseline}, but is no win: its pass rate is not shown to hold."
+    return Verdict("cheaper", lead, f"{seen} It may be {100 * bounds.high:.0f} points lower, beyond {margin}.")
