@@ -28,7 +28,7 @@ from arms.hosts.command import open_command
 from arms.hosts.core import Core
 from arms.hosts.pi import open_pi
 from arms.hosts.proxy import behind
-from arms.hosts.settings import Host, Proxy, check_host, own_host
+from arms.hosts.settings import HostSettings, ProxySettings, check_host, own_host
 from arms.library import read_library, with_library
 from arms.protocols import TRANSCRIPT, Conversation, Effort, Needs, Surroundings
 from prime_context import Config
@@ -56,8 +56,8 @@ class Choices(Strict):
     commitments: bool | None = None
     keep_results: int | None = Field(default=None, ge=0)
     max_result_characters: int | None = Field(default=None, ge=500, le=bash.MOST_CHARACTERS)
-    host: Host | None = None
-    proxy: Proxy | None = None
+    host: HostSettings | None = None
+    proxy: ProxySettings | None = None
 
 
 class ArmFile(Choices):
@@ -67,7 +67,7 @@ class ArmFile(Choices):
     control_file: str | None = None
 
 
-class Settings(Choices):
+class ArmSettings(Choices):
     """All that decides how an arm behaves, with its files read and its ancestors applied."""
 
     system_prompt: str = SYSTEM_PROMPT
@@ -80,7 +80,7 @@ class Settings(Choices):
 class Arm:
     name: str
     description: str
-    settings: Settings
+    settings: ArmSettings
 
     @property
     def version(self) -> str:
@@ -115,7 +115,7 @@ class Arm:
     @property
     def own_baseline(self) -> "Arm | None":
         """The same agent with nothing added, unless it is the one that walkthroughs are recorded with."""
-        return replace(self, settings=Settings(host=self.settings.host)) if self.settings.host else None
+        return replace(self, settings=ArmSettings(host=self.settings.host)) if self.settings.host else None
 
     def prepare(self, api: ApiName) -> None:
         """Do once, before any clock runs, what the first attempt would otherwise be charged for."""
@@ -192,8 +192,8 @@ def _settings(path: Path, descendants: tuple[Path, ...] = ()) -> tuple[ArmFile, 
     return file, settings | own
 
 
-def _checked(given: dict[str, Any], path: Path) -> Settings:
-    settings = validate(Settings, given, path)
+def _checked(given: dict[str, Any], path: Path) -> ArmSettings:
+    settings = validate(ArmSettings, given, path)
     if re.search(r"[@?#]", settings.base_url or ""):
         raise FileError(f"{path}: `base_url` is stored with the run, so it cannot hold a password or query")
     if host := settings.host:

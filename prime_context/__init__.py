@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from prime_context.config import Config
     from prime_context.engine import Engine
     from prime_context.errors import BadInput
-    from prime_context.recovery import RecoveryError
+    from prime_context.recovery.tool import RecoveryError
 
 __all__ = ["BadInput", "Config", "Engine", "RecoveryError"]
 
-_MODULES = {"BadInput": "errors", "Config": "config", "Engine": "engine", "RecoveryError": "recovery"}
+_MODULES = {"BadInput": "errors", "Config": "config", "Engine": "engine", "RecoveryError": "recovery.tool"}
 
 
 def __getattr__(name: str) -> Any:

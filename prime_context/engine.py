@@ -9,18 +9,20 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from prime_context import recovery, settings
+from prime_context import settings
 from prime_context.advice import Advisor
-from prime_context.archive import Header
-from prime_context.chat_view import ChatReader, write_view
+from prime_context.archive.catalog import ABOUT, OwnArchive, folder_of, read_about, write_about
+from prime_context.archive.journal import Header
+from prime_context.commands.slash import SlashCommands
 from prime_context.config import Config
-from prime_context.conversations import ABOUT, OwnArchive, folder_of, read_about, write_about
 from prime_context.prompt import POLICY, TOOL, with_policy
-from prime_context.reach import Reach
-from prime_context.task.family import inherit
-from prime_context.task.timeline import Names
-from prime_context.task.tracker import Tracker
-from prime_context.turn import Ask
+from prime_context.recovery.access import ArchiveAccess
+from prime_context.recovery.tool import Answer, recover
+from prime_context.snapshot.family import inherit
+from prime_context.snapshot.timeline import Names
+from prime_context.snapshot.tracker import Tracker
+from prime_context.views.chat import ChatReader, write_view
+from prime_context.views.outgoing import Ask
 from prime_context.views.projector import PROVIDER_DROPS, Projector
 from prime_context.wire.chat import write_tool
 from prime_context.wire.dropping import may_drop_results
@@ -57,7 +59,7 @@ class Engine:
         if config is None:
             self.settings = settings.load(self.home, self.cwd)
         else:
-            self.settings = settings.Settings(Config.model_validate(config))
+            self.settings = settings.LoadedSettings(Config.model_validate(config))
         self.config = self.settings.config
         self._open(Header(conversation_id, TOOL, POLICY if self.config.system_policy else ""))
 
@@ -70,12 +72,13 @@ class Engine:
         with self._failing_open():
             # Read first: an archive that cannot be written still says what was frozen.
             archive.refresh()
-            self._register()
+            self.register()
         self.advisor = Advisor(
             archive, self.config, self.cwd, self.settings.trusted, lambda: self.ask, explicit=self._explicit
         )
 
-    def _register(self) -> None:
+    def register(self) -> None:
+        """Create the archive if it is missing. Raises `OSError`, so a front can find out whether it can be written."""
         with self.archive.writing():
             about = read_about(self.archive.folder)
             if not about or (about.cwd, about.parent) != (str(self.cwd), self.parent):
@@ -104,8 +107,8 @@ class Engine:
         return bool(modes[-1]["on"]) if modes else self.config.enabled
 
     @property
-    def reach(self) -> Reach:
-        return Reach(self.archive, self._tracker.timeline, self.home, self.cwd, self.parent, self.wide_recall)
+    def access(self) -> ArchiveAccess:
+        return ArchiveAccess(self.archive, self._tracker.timeline, self.home, self.cwd, self.parent, self.wide_recall)
 
     def project(
         self, messages: Sequence[Json], *, purpose: str = "solve", window: int | None = None, branch: str | None = None
@@ -155,7 +158,7 @@ class Engine:
         if may_drop_results(options):
             self._refresh()
             if not self.archive.notes[PROVIDER_DROPS]:
-                self._note(PROVIDER_DROPS, {})
+                self._try_note(PROVIDER_DROPS, {})
 
     def follow(self, messages: Sequence[Message], *, branch: str | None = None) -> None:
         """Say where the conversation stands between requests, so that commands act on the branch that the user sees."""
@@ -169,11 +172,11 @@ class Engine:
         """Answer a call of the recovery tool. Raises `RecoveryError` on a bad request."""
         return self.answer(arguments).text
 
-    def answer(self, arguments: Mapping[str, Any]) -> recovery.Answer:
+    def answer(self, arguments: Mapping[str, Any]) -> Answer:
         """`recover`, with the images that `inspect` shows again."""
         self._refresh()
-        answer = recovery.recover(self.reach, arguments, self.config.read_max_bytes)
-        self._note("recovery", {"action": arguments["action"]})
+        answer = recover(self.access, arguments, self.config.read_max_bytes)
+        self._try_note("recovery", {"action": arguments["action"]})
         return answer
 
     def observe(self, call_id: str, path: str | os.PathLike[str]) -> None:
@@ -184,14 +187,27 @@ class Engine:
     def add_usage(self, purpose: str, usage: Usage) -> None:
         """Count a reply towards `status`."""
         self._refresh()
-        self._note("usage", {"purpose": purpose, **asdict(usage)})
+        self._try_note("usage", {"purpose": purpose, **asdict(usage)})
+
+    def note(self, kind: str, data: Json) -> None:
+        """Keep a front's own `data` with the conversation, under the name `kind`. Raises `OSError`."""
+        with self.archive.writing():
+            self.archive.note(kind, data)
+
+    def notes(self, kind: str) -> list[Json]:
+        """What any process has noted under `kind`, oldest first. Raises `OSError`."""
+        self.archive.refresh()
+        return self.archive.notes[kind]
+
+    @staticmethod
+    def exists(conversation_id: str, home: Path) -> bool:
+        """Whether the conversation has an archive under `home`."""
+        return folder_of(home, conversation_id).is_dir()
 
     def command(self, line: str) -> str:
         """Run what follows `/pc`. Raises `BadInput` on a mistake."""
-        from prime_context.commands import run
-
         self._refresh()
-        return run(self, line)
+        return SlashCommands(self.access, self.settings, self.advisor, self.enabled).run(line)
 
     def close(self) -> None:
         """Wait for what runs in the background. `ask` must work until this returns."""
@@ -214,12 +230,12 @@ class Engine:
                 if self._registered:
                     self._open(self.archive.header)
                 else:
-                    self._register()
+                    self.register()
             self.archive.refresh()
 
-    def _note(self, kind: str, data: Json) -> None:
-        with self._failing_open(), self.archive.writing():
-            self.archive.note(kind, data)
+    def _try_note(self, kind: str, data: Json) -> None:
+        with self._failing_open():
+            self.note(kind, data)
 
     @contextmanager
     def _failing_open(self) -> Iterator[None]:

@@ -2,6 +2,8 @@
 
 import re
 
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 class BadInput(ValueError):
     """A mistake that the user can mend. The message is one line."""
@@ -13,5 +15,5 @@ def usage_line(message: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Text that cannot steer a terminal: control characters other than tab and line feed are spelled out."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+    """Text that is safe for a terminal. Escapes controls but tab and line feed, bidi marks and lone surrogates."""
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -1,6 +1,5 @@
 """Reads the user's and the project's settings, and keeps the list of trusted projects."""
 
-import difflib
 import hashlib
 import json
 import logging
@@ -14,13 +13,14 @@ from pydantic import ValidationError
 from prime_context.config import Config
 from prime_context.errors import BadInput, plain
 from prime_context.skills.library import read_small
+from prime_context.user_files import nearest
 from prime_context.wire.records import Json
 
 log = logging.getLogger(__name__)
 
 FILE = ".prime/agent/prime-context.json"
 SIZES = ("minTextBytes", "capsuleMaxBytes", "readMaxBytes")
-KEYS = {key.lower(): key for key in Config().model_dump()}
+KEYS = list(Config().model_dump())
 ALL_OFF: Json = {
     "enabled": False,
     "auxiliaryMode": "off",
@@ -37,7 +37,7 @@ def default_home() -> Path:
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class LoadedSettings:
     config: Config
     trusted: bool = False
     files: list[Path] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Settings:
         return self.faults + self.held
 
 
-def load(home: Path, project: Path) -> Settings:
+def load(home: Path, project: Path) -> LoadedSettings:
     """`read_files`, with a warning for each fault."""
     found = read_files(home, project)
     for fault in found.faults:
@@ -59,7 +59,7 @@ def load(home: Path, project: Path) -> Settings:
     return found
 
 
-def read_files(home: Path, project: Path) -> Settings:
+def read_files(home: Path, project: Path) -> LoadedSettings:
     """Never fails. Whatever the user may have meant to turn off, in words that cannot be understood, is off."""
     user_file, project_file = Path.home().resolve() / FILE, project / FILE
     trusted = os.path.exists(_trust_file(home, project))
@@ -77,7 +77,7 @@ def read_files(home: Path, project: Path) -> Settings:
         for mistake, off in mistakes:
             values |= off
             faults.append(f"{path}: {mistake} ({_outcome(off)} until that is mended)")
-    return Settings(Config.model_validate(values), trusted, files, faults, held)
+    return LoadedSettings(Config.model_validate(values), trusted, files, faults, held)
 
 
 def _may_exist(path: Path) -> bool:
@@ -117,15 +117,10 @@ def _read(path: Path) -> tuple[tuple[str, object], ...]:
     return given
 
 
-def _nearest(key: str) -> str | None:
-    found = difflib.get_close_matches(key[:60].lower(), KEYS, n=1)
-    return KEYS[found[0]] if found else None
-
-
 def _mistake(key: str, value: object, earlier: Json) -> str:
-    if key not in KEYS.values():
-        nearest = _nearest(key)
-        return f"there is no setting {key[:60]!r}" + (f"; did you mean {nearest}?" if nearest else "")
+    if key not in KEYS:
+        meant = nearest(key, KEYS)
+        return f"there is no setting {key[:60]!r}" + (f"; did you mean {meant}?" if meant else "")
     try:
         Config.model_validate({key: value}, strict=True)
     except ValidationError as error:
@@ -135,7 +130,7 @@ def _mistake(key: str, value: object, earlier: Json) -> str:
 
 def _at_stake(key: str, value: object) -> Json:
     """What an entry with a mistake in it may have been meant to turn off."""
-    meant = _nearest(key) or ""
+    meant = nearest(key, KEYS) or ""
     if (switch := SWITCH_OF_MODEL.get(meant, meant)) in ALL_OFF:
         return {switch: ALL_OFF[switch]}
     # A nested object may hold any setting.

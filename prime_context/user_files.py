@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,6 +55,13 @@ def validate(model: type[M], data: dict[str, Any], source: Path | str) -> M:
     raise FileError(f"{source}: `{key}`: {reason}" if key else f"{source}: {reason}")
 
 
+def nearest(typed: str, known: Iterable[str]) -> str | None:
+    """The known name that was probably meant, whatever the case."""
+    by_lower = {name.lower(): name for name in known}
+    found = difflib.get_close_matches(typed[:60].lower(), by_lower, n=1)
+    return by_lower[found[0]] if found else None
+
+
 def suggestion(typed: str, known: list[str]) -> str:
-    nearest = difflib.get_close_matches(typed.lower(), known, 1)
-    return f"did you mean `{nearest[0]}`?" if nearest else f"choose from {', '.join(known)}"
+    meant = nearest(typed, known)
+    return f"did you mean `{meant}`?" if meant else f"choose from {', '.join(known)}"

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from arms.agent.compaction import summarise
-from arms.agent.extension import Command, CommandError, Extension, KernelFunction, Origin, ToolError
+from arms.agent.extension import Command, CommandError, Extension, Origin, ToolError
+from arms.agent.session import KernelFunction
 from prime_context.wire.outline import describe, outline
 from prime_context.wire.records import Reply, ToolResult
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from arms.agent.client import ModelError
-from arms.agent.extension import Extension, KernelFunction, ToolError
+from arms.agent.extension import Extension, ToolError
 from arms.agent.loop import Agent
+from arms.agent.session import KernelFunction
 from arms.agent.transcript import Start, write_transcript
 
 MOST_DEPTH = 2

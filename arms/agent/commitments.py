@@ -5,7 +5,7 @@ from itertools import dropwhile, islice
 
 from arms.agent.extension import Command, CommandError, Extension, Origin
 from arms.agent.session import OtherModel
-from prime_context.commitments import BLOCK, ENTRY, Keeper, Settings
+from prime_context.commitments import BLOCK, ENTRY, Keeper, ObserverSettings
 from prime_context.errors import BadInput
 from prime_context.wire.records import Assistant, Json
 
@@ -13,8 +13,8 @@ from prime_context.wire.records import Assistant, Json
 class Commitments(Extension):
     """Without settings it is as a benchmark needs it: the agent's model observes, and no variable is read."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self._settings = settings or Settings()
+    def __init__(self, settings: ObserverSettings | None = None) -> None:
+        self._settings = settings or ObserverSettings()
         self._keeper = Keeper(self, self._settings)
         self._block: str | None = None
 

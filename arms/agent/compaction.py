@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import dropwhile
 
 from arms.agent.client import ModelError, Overflow
-from arms.agent.extension import Purpose
-from arms.agent.session import Session
+from arms.agent.session import Purpose, Session
 from arms.agent.transcript import OMITTED, Transcript
 from prime_context.wire.messages import unbound
 from prime_context.wire.records import Assistant, Message, ToolResult, User

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from arms.agent.client import ModelError
-from arms.agent.extension import AgentTool, Command, CommandError, Extension, Output, Purpose, ToolError
-from arms.agent.session import Session
+from arms.agent.extension import AgentTool, Command, CommandError, Extension, Output, ToolError
+from arms.agent.session import Purpose, Session
 from prime_context import BadInput, Config, Engine, RecoveryError
 from prime_context.engine_thread import EngineThread
 from prime_context.wire.records import Json, Message, Reply, ToolCall

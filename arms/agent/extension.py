@@ -3,15 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from arms.agent.session import KernelFunction, Purpose, Session
 from prime_context.wire.records import Assistant, Image, Json, Message, Reply, Tool, ToolCall, ToolResult
 
-if TYPE_CHECKING:
-    from arms.agent.session import Session
-
 Origin = Literal["user", "wake"]
-Purpose = Literal["solve", "compaction", "branch_summary"]
 Command = Callable[[str], Awaitable[str]]
 """Gets the rest of the line, and returns what to tell the user."""
 
@@ -56,22 +53,12 @@ class AgentTool:
     run: Callable[[Json], Awaitable[Output]]
 
 
-@dataclass(frozen=True)
-class KernelFunction:
-    """A function that code in the `ipython` tool can await. It takes and returns text, and may raise `ToolError`."""
-
-    name: str
-    parameters: tuple[str, ...]
-    description: str
-    run: Callable[..., Awaitable[str]]
-
-
 class Extension:
     """Every hook does nothing until it is overridden."""
 
-    session: "Session"
+    session: Session
 
-    def attach(self, session: "Session") -> None:
+    def attach(self, session: Session) -> None:
         """Called once, before anything else."""
         self.session = session
 

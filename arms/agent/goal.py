@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 
-from arms.agent.extension import Command, CommandError, Extension, KernelFunction, Origin, ToolError, Wake
+from arms.agent.extension import Command, CommandError, Extension, Origin, ToolError, Wake
+from arms.agent.session import KernelFunction
 from prime_context.intents import intent_of
 from prime_context.wire.records import Assistant, Reply, ToolResult
 

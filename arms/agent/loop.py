@@ -40,7 +40,8 @@ class Agent:
         self._system = session.system_prompt = system
         for extension in extensions:
             extension.attach(session)
-        session.tools = {tool.definition.name: tool for extension in extensions for tool in extension.tools()}
+        self._tools = {tool.definition.name: tool for extension in extensions for tool in extension.tools()}
+        session.tools = [tool.definition for tool in self._tools.values()]
         self.commands: dict[str, Command] = {"/compact": self._compact_now, "/continue": self._carry_on}
         self.commands |= {name: run for extension in extensions for name, run in extension.commands().items()}
 
@@ -137,16 +138,15 @@ class Agent:
         return output
 
     async def _call(self, call: ToolCall) -> Output:
-        tools = self.session.tools
-        if call.name not in tools:
-            raise ToolError(f"There is no tool {call.name!r}. The tools are: {', '.join(tools)}.")
+        if call.name not in self._tools:
+            raise ToolError(f"There is no tool {call.name!r}. The tools are: {', '.join(self._tools)}.")
         try:
             arguments = json.loads(call.arguments or "{}")
         except ValueError as error:
             raise ToolError(f"The arguments are not valid JSON: {error}") from error
         if not isinstance(arguments, dict):
             raise ToolError("The arguments must be a JSON object.")
-        return await tools[call.name].run(arguments)
+        return await self._tools[call.name].run(arguments)
 
     async def _next_wake(self) -> Wake | None:
         for extension in self._extensions:

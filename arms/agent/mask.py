@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from arms.agent.extension import Extension, Purpose
+from arms.agent.extension import Extension
+from arms.agent.session import Purpose
 from prime_context.wire.messages import unbound
 from prime_context.wire.records import Assistant, Message, ToolResult
 

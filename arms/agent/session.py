@@ -3,18 +3,40 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal, Protocol
 
 from arms.agent.client import Client, ModelError
-from arms.agent.extension import AgentTool, Extension, Purpose
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
 from prime_context.advice.calls import CUT_SHORT
-from prime_context.wire.records import Message, Reply, System
+from prime_context.wire.records import Message, Reply, System, Tool
+
+Purpose = Literal["solve", "compaction", "branch_summary"]
+
+
+@dataclass(frozen=True)
+class KernelFunction:
+    """A function that code in the `ipython` tool can await. It takes and returns text, and may raise `ToolError`."""
+
+    name: str
+    parameters: tuple[str, ...]
+    description: str
+    run: Callable[..., Awaitable[str]]
+
+
+class Hooks(Protocol):
+    """The hooks of `Extension` that are called through the session."""
+
+    def kernel_functions(self) -> Sequence[KernelFunction]: ...
+    async def incoming(self, text: str) -> str: ...
+    async def context(self, messages: list[Message], purpose: Purpose) -> list[Message]: ...
+    async def replied(self, reply: Reply, purpose: str) -> None: ...
+    async def moved(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class OtherModel:
-    """A model for a side call. What is None is as for the agent's own."""
+    """A model for a side call. A field that is None takes the value of the agent's own model."""
 
     name: str | None = None
     provider: str | None = None
@@ -29,7 +51,7 @@ async def _sleep(seconds: float) -> bool:
 
 @dataclass(frozen=True)
 class Front:
-    """What runs the agent offers it. The defaults are a benchmark's, where nobody is present."""
+    """How the agent talks to its user. The defaults suit a benchmark, where there is none."""
 
     say: Callable[[str], None] = lambda _: None
     confirm: Callable[[str], Awaitable[bool | None]] | None = None
@@ -47,8 +69,8 @@ class Session:
         self.front = front
         self.chain = (*parents, transcript.id)
         """The ids of the agents that started this one, outermost first, and then its own."""
-        self.extensions: Sequence[Extension] = ()
-        self.tools: dict[str, AgentTool] = {}
+        self.extensions: Sequence[Hooks] = ()
+        self.tools: list[Tool] = []
         self.system_prompt = ""
         self.work: asyncio.Task[None] | None = None
         self.stopped = False
@@ -74,8 +96,7 @@ class Session:
         messages: list[Message] = [System(self.system_prompt), *history]
         for extension in self.extensions:
             messages = await extension.context(messages, purpose)
-        tools = [tool.definition for tool in self.tools.values()]
-        reply = await self.client.complete(messages, tools, "child" if self.chain[1:] else purpose, allow_calls)
+        reply = await self.client.complete(messages, self.tools, "child" if self.chain[1:] else purpose, allow_calls)
         return await self._announce(reply, purpose)
 
     async def ask(

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from arms.agent.transcript import Transcript
 from arms.hosts.log import HOST_LOG, last_words
-from arms.hosts.settings import Host
+from arms.hosts.settings import HostSettings
 from arms.hosts.tap import tapped
 from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
 from prime_context.wire.records import Assistant, Reply, Request, ToolResult, User
@@ -20,7 +20,7 @@ EARLIER = "Earlier messages, which you have already acted on in this workspace:\
 
 @dataclass
 class Command:
-    host: Host
+    host: HostSettings
     surroundings: Surroundings
     model: ModelAccess
     _earlier: list[str] = field(default_factory=list)
@@ -77,7 +77,7 @@ class _Scribe:
 
 
 @contextlib.asynccontextmanager
-async def open_command(host: Host, surroundings: Surroundings) -> AsyncIterator[Command]:
+async def open_command(host: HostSettings, surroundings: Surroundings) -> AsyncIterator[Command]:
     scribe = _Scribe(Transcript(surroundings.folder / TRANSCRIPT, surroundings.model))
     async with tapped(surroundings, host.purposes, scribe.note) as model:
         yield Command(host, surroundings, model)

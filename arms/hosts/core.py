@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from arms.protocols import PURPOSE_HEADER, Surroundings
 from prime_context import Config
-from prime_context.host.bridge import LINE_LIMIT, Confined, serve
+from prime_context.pi.bridge import LINE_LIMIT, Confined, serve
 
 
 @dataclass(frozen=True)

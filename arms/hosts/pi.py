@@ -9,10 +9,10 @@ from arms.agent.compaction import KEEP_TOKENS, RESERVE_TOKENS
 from arms.hosts.core import Core, served
 from arms.hosts.drivers import Driver, Pi, PrimeAgent
 from arms.hosts.log import HOST_LOG
-from arms.hosts.settings import Host
+from arms.hosts.settings import HostSettings
 from arms.hosts.tap import tapped
 from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
-from prime_context.host import EXTENSION
+from prime_context.pi import EXTENSION
 from prime_context.wire import claude
 from prime_context.wire.messages import MAX_TOKENS
 from prime_context.wire.records import Json
@@ -69,7 +69,7 @@ def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
 
 
 @contextlib.asynccontextmanager
-async def open_pi(host: Host, core: Core, surroundings: Surroundings) -> AsyncIterator[Driver]:
+async def open_pi(host: HostSettings, core: Core, surroundings: Surroundings) -> AsyncIterator[Driver]:
     kind, extended = DRIVERS[host.driver], core.engine or core.commitments
     async with contextlib.AsyncExitStack() as stack:
         model = await stack.enter_async_context(tapped(surroundings, PURPOSES | host.purposes))

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import IO
 
 from arms.hosts.log import last_words
-from arms.hosts.settings import Proxy
+from arms.hosts.settings import ProxySettings
 from arms.protocols import ArmError, Surroundings
 
 LOG = "proxy.log"
@@ -25,7 +25,7 @@ WRAPPER = 'bash -c "$1" </dev/null & exec >&-; read; kill 0'
 
 
 @contextlib.asynccontextmanager
-async def behind(proxy: Proxy, surroundings: Surroundings) -> AsyncIterator[Surroundings]:
+async def behind(proxy: ProxySettings, surroundings: Surroundings) -> AsyncIterator[Surroundings]:
     """The same surroundings, with the proxy in the gateway's place."""
     home, log_path = surroundings.folder.resolve() / "proxy", surroundings.folder / LOG
     home.mkdir()

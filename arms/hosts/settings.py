@@ -18,7 +18,7 @@ Purpose = Annotated[str, StringConstraints(pattern=r"^[a-z_]+$")]
 MOUNT_POINT = re.compile(r"/opt/(?!arm$)\w[\w.-]*")
 
 
-class Host(Strict):
+class HostSettings(Strict):
     """An agent that runs in the container. Its paths are absolute once loaded, and are not stored with a run."""
 
     driver: Literal["command", "pi", "prime-agent"] = "command"
@@ -49,7 +49,7 @@ class Host(Strict):
         return {inside: _digest(Path(path)) for inside, path in mounts.items()}
 
 
-class Proxy(Strict):
+class ProxySettings(Strict):
     """A program that runs on this machine, between an agent and the gateway."""
 
     command: Text
@@ -57,7 +57,7 @@ class Proxy(Strict):
     """The folder of the file that gave the command."""
 
 
-def own_host(host: Host, file: Path) -> dict[str, Any]:
+def own_host(host: HostSettings, file: Path) -> dict[str, Any]:
     """What one file says of its host, with paths taken from that file."""
     own = {key: getattr(host, key) for key in host.model_fields_set}
     if host.locks:
@@ -73,7 +73,7 @@ def _place(path: str, file: Path) -> str:
     return expanded if expanded.startswith("$") else str((file.parent / expanded).resolve())
 
 
-def check_host(host: Host, file: Path) -> None:
+def check_host(host: HostSettings, file: Path) -> None:
     if not host.command:
         raise FileError(f"{file}: `host.command` is missing")
     if host.resume and host.driver != "command":

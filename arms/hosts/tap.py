@@ -13,13 +13,9 @@ from aiohttp import web
 from arms.protocols import PURPOSE_HEADER, ModelAccess, Surroundings
 from prime_context.wire.apis import APIS, Api
 from prime_context.wire.errors import write_error
-from prime_context.wire.records import Reply, Request, System, User
-from prime_context.wire.session import MALFORMED
+from prime_context.wire.forwarding import MOST_BODY, end_to_end
+from prime_context.wire.records import MALFORMED, Reply, Request, System, User
 from prime_context.wire.sse import read_events
-
-MOST_BODY = 64 * 2**20
-# These describe one hop, and aiohttp has already undone any compression.
-HOP = {"host", "connection", "content-length", "content-encoding", "transfer-encoding", "accept-encoding", "expect"}
 
 Listener = Callable[[str, Request, Reply], None]
 """Is told the purpose, request and reply of each call that succeeds."""
@@ -38,7 +34,7 @@ class _Tap:
             request = await asyncio.to_thread(lambda: api.read_request(json.loads(raw)))
         except MALFORMED as error:
             return web.json_response(write_error("invalid_request_error", f"unreadable request: {error}"), status=400)
-        headers = {name.lower(): value for name, value in http.headers.items() if name.lower() not in HOP}
+        headers = end_to_end(http.headers)
         purpose = headers.setdefault(PURPOSE_HEADER, purpose_of(request, self.purposes))
         try:
             async with self.session.post(
@@ -51,8 +47,7 @@ class _Tap:
             streamed = answer.content_type == "text/event-stream"
             reply = api.read_reply(api.assemble(read_events(body)) if streamed else json.loads(body))
             self.listener(purpose, request, reply)
-        kept = {name: value for name, value in answer.headers.items() if name.lower() not in HOP}
-        return web.Response(status=answer.status, body=body, headers=kept)
+        return web.Response(status=answer.status, body=body, headers=end_to_end(answer.headers))
 
 
 def purpose_of(request: Request, phrases: Mapping[str, str]) -> str:

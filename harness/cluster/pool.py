@@ -16,7 +16,7 @@ from harness.errors import BadInput, Fault
 from harness.run.experiment import Setup
 from harness.run.resume import differences
 from harness.run.schedule import Schedule
-from harness.terminal import plain
+from prime_context.errors import plain
 
 ROLL_SECONDS = 1
 

@@ -16,8 +16,7 @@ from typer import Argument, Option
 from harness.commands.options import RunOptions, SandboxOption
 from harness.errors import BadInput, Fault
 from harness.standalone.options import AgentOptions
-from harness.terminal import plain
-from prime_context.errors import usage_line
+from prime_context.errors import plain, usage_line
 from prime_context.version import offer_version
 
 FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3

@@ -14,7 +14,7 @@ from harness.gateway.endpoints import PROVIDERS, key_variable, provider_key
 from harness.run.schedule import LEAST_FREE
 from harness.sandbox.choose import open_sandbox
 from harness.sandbox.spec import Spec
-from harness.terminal import plain
+from prime_context.errors import plain
 
 COMFORTABLE = 2 * 2**30
 """Free bytes for the runtime, the fixtures and a run of all the built-in tasks."""

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from harness.run.schedule import Schedule
 from harness.store.records import Result
-from harness.terminal import plain
+from prime_context.errors import plain
 
 STYLES = {"pass": "green", "error": "yellow", "interrupted": "yellow"}
 REFRESH_SECONDS = 0.5

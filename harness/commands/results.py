@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.store.folder import REPORT, VIEW, claim, read_run, refuse_used
-from harness.terminal import plain
+from prime_context.errors import plain
 from reports.data.folder import encodable, replacing, write_info
 from reports.data.schema import AttemptKey, Selection
 from reports.data.tables import KEY, write_tables

@@ -33,7 +33,7 @@ from harness.store.folder import (
 from harness.store.journal import read_spend
 from harness.store.records import settle
 from harness.tasks.kit.folder import select_tasks
-from harness.terminal import plain
+from prime_context.errors import plain
 from reports.data.folder import write_info
 from reports.data.schema import RunInfo
 from reports.text import plural

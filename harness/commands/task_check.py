@@ -11,7 +11,7 @@ from harness.tasks.kit import proof
 from harness.tasks.kit.folder import Task, select_tasks
 from harness.tasks.kit.proof import Finding
 from harness.tasks.kit.staging import ReadyTask
-from harness.terminal import plain
+from prime_context.errors import plain
 from prime_context.user_files import FileError, suggestion
 from reports.text import plural
 

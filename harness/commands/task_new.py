@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.errors import BadInput
 from harness.tasks.contents import files_in
 from harness.tasks.kit.folder import select_tasks
-from harness.terminal import plain
+from prime_context.errors import plain
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 

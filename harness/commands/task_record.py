@@ -13,7 +13,7 @@ from harness.store.records import load_result
 from harness.tasks.contents import WALKTHROUGH
 from harness.tasks.kit.folder import load_task
 from harness.tasks.kit.staging import ReadyTask
-from harness.terminal import plain
+from prime_context.errors import plain
 from prime_context.wire.content import WireError, arguments_object
 from prime_context.wire.records import Assistant
 from prime_context.wire.session import read_messages

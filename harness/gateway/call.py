@@ -3,10 +3,8 @@
 import asyncio
 import json
 import time
-import urllib.request
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 import aiohttp
 import tenacity
@@ -18,6 +16,7 @@ from harness.models.walkthrough import RECOVERY_TOOL
 from prime_context.wire.apis import APIS, ApiName
 from prime_context.wire.chat_stream import numbered
 from prime_context.wire.errors import ErrorKind, classify, describe_refusal, error_fields, write_error
+from prime_context.wire.forwarding import http_proxy_for
 from prime_context.wire.records import Json, Usage
 from prime_context.wire.sse import read_events, write_events
 
@@ -144,7 +143,7 @@ class Call:
                 data=self._body,
                 headers=self._headers,
                 allow_redirects=False,
-                proxy=_proxy(url),
+                proxy=http_proxy_for(url),
                 timeout=TIMEOUT if self._account.model.kind == "live" else aiohttp.ClientTimeout(),
             ) as response:
                 # Whole, so that a stream which breaks can be tried again without the arm knowing.
@@ -220,9 +219,3 @@ def _parse_error(body: bytes) -> Json:
         return error_fields(json.loads(body))
     except ValueError:
         return error_fields(body[:400].decode(errors="replace"))
-
-
-def _proxy(url: str) -> str | None:
-    parts = urlsplit(url)
-    direct = parts.hostname in ("127.0.0.1", "localhost", "::1") or urllib.request.proxy_bypass(parts.hostname or "")
-    return None if direct else urllib.request.getproxies().get(parts.scheme)

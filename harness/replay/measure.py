@@ -11,8 +11,8 @@ from harness.models.tokens import MESSAGE_OVERHEAD, encoding
 from harness.replay.evidence import evidence, readable
 from harness.replay.policies import BASELINE, Policies, Policy
 from harness.replay.usage import UsageCheck, unlogged_tokens
-from prime_context.prefix import common_length
 from prime_context.wire.logs.calls import Call
+from prime_context.wire.prefix import common_length
 from prime_context.wire.records import Assistant, Message, ToolCall, ToolResult
 
 CACHE_READ, CACHE_WRITE, OUTPUT = 0.1, 1.25, 6.0

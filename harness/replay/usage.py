@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from prime_context.prefix import common_length
 from prime_context.wire.logs.calls import Call
+from prime_context.wire.prefix import common_length
 from prime_context.wire.records import Message
 
 TOLERANCE = 0.15

@@ -26,7 +26,7 @@ from harness.standalone.console import Keyboard, Narrator, front_for, note, show
 from harness.standalone.metering import Meter, chosen_caps, chosen_model, write_calls
 from harness.standalone.options import AgentOptions
 from harness.standalone.workspace import checked_workspace, container_on
-from prime_context.commitments import Settings
+from prime_context.commitments import ObserverSettings
 from prime_context.user_files import suggestion
 from prime_context.wire.content import WireError
 
@@ -85,7 +85,7 @@ def _extras(options: AgentOptions, workspace: Path) -> Callable[[Transcript, boo
     for name in (name for name in names if name not in EXTRAS):
         raise BadInput(f"unknown extension `{name}`; {suggestion(name, list(EXTRAS))}")
     try:
-        observer = Settings.from_environment() if "commitments" in names else None
+        observer = ObserverSettings.from_environment() if "commitments" in names else None
     except ValueError as error:
         raise BadInput(str(error)) from error
 

@@ -9,7 +9,7 @@ from collections import deque
 
 from arms.agent.extension import Extension
 from arms.agent.session import Front
-from harness.terminal import plain
+from prime_context.errors import plain
 from prime_context.wire.outline import describe
 from prime_context.wire.records import Assistant, Reply
 

@@ -11,11 +11,11 @@ from prime_context.advice.calls import Calls, describe
 from prime_context.advice.choosing import SCOUT, Chooser, size
 from prime_context.advice.distill import DISTILL, distill
 from prime_context.advice.hint import HINT, hint
-from prime_context.archive import Archive
+from prime_context.archive.journal import Archive
 from prime_context.config import Config
 from prime_context.errors import BadInput
 from prime_context.skills.library import Library
-from prime_context.turn import Ask, Turn
+from prime_context.views.outgoing import Ask, OutgoingRequest
 
 AUTOMATIC = "automatic learn"
 AUTOMATIC_TOPIC = "how the failure below was put right, so that it can be avoided next time"
@@ -52,10 +52,10 @@ class Advisor:
             for skill in skills
             if 0 < budget < size(skill)
         ]
-        self._turn: Turn | None = None
+        self._turn: OutgoingRequest | None = None
         self._learning: Future[list[Path]] | None = None
 
-    def on_turn(self, turn: Turn) -> None:
+    def on_turn(self, turn: OutgoingRequest) -> None:
         self._turn = turn
         self._collect()
         self._chooser.on_turn(turn)
@@ -101,7 +101,7 @@ class Advisor:
         model = self._config.learning_model or self._config.auxiliary_model
         return learning.learn(ask, model, library, self._config.skill_budget_tokens, topic, material)
 
-    def _learn_automatically(self, turn: Turn) -> None:
+    def _learn_automatically(self, turn: OutgoingRequest) -> None:
         # A skill that would never be loaded cannot pay.
         wanted = self._config.auto_learn != "off" and self._loaded and self._config.skill_budget_tokens
         if not (wanted and self._library and (ask := self._calls.get_ask())) or self._calls.made(AUTOMATIC):

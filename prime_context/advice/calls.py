@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from prime_context.advice.text import clip, tokens
-from prime_context.archive import Archive
-from prime_context.turn import Ask
+from prime_context.archive.journal import Archive
+from prime_context.views.outgoing import Ask
 from prime_context.wire.records import Assistant, Message
 
 # Prices in uncached input tokens. A cheaper auxiliary model only makes a call pay better than estimated.

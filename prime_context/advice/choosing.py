@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 from prime_context.advice.calls import NOTHING, Calls, Kind, context_tokens
 from prime_context.advice.text import clip, last_request, request_text, skill_block, tokens
-from prime_context.output import encode
+from prime_context.archive.output import encode
 from prime_context.skills.matching import Matcher
 from prime_context.skills.skill import Skill
-from prime_context.turn import Turn
+from prime_context.views.outgoing import OutgoingRequest
 from prime_context.wire.records import Assistant
 
 MOST_SKILLS = 2
@@ -38,7 +38,7 @@ class Chooser:
         self._budget = budget
         self._calls = calls
 
-    def on_turn(self, turn: Turn) -> None:
+    def on_turn(self, turn: OutgoingRequest) -> None:
         if not self.skills or not (request := last_request(turn.messages)):
             return
         text = request_text(turn.messages)
@@ -58,7 +58,7 @@ class Chooser:
                 kept.append(skill)
         return kept
 
-    def _scout(self, turn: Turn, text: str, candidates: Sequence[Skill]) -> list[Skill]:
+    def _scout(self, turn: OutgoingRequest, text: str, candidates: Sequence[Skill]) -> list[Skill]:
         """Without a model no skill is added: a wrong one costs more than none."""
         if not self._calls or len(candidates) < 2:
             return []

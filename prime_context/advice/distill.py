@@ -2,10 +2,10 @@
 
 from prime_context.advice.calls import NOTHING, Calls, Kind, context_tokens
 from prime_context.advice.text import clip, note, request_text
-from prime_context.archive import Archive
-from prime_context.output import Output
-from prime_context.turn import Turn
-from prime_context.views.survey import Survey, wording
+from prime_context.archive.journal import Archive
+from prime_context.archive.output import ArchivedOutput
+from prime_context.views.outgoing import OutgoingRequest
+from prime_context.views.scan import OutputScan, wording
 
 HUGE_BYTES = 64 * 1024
 PRESSURE = 0.6
@@ -24,7 +24,7 @@ DISTILL = Kind(
 )
 
 
-def distill(turn: Turn, archive: Archive, calls: Calls) -> None:
+def distill(turn: OutgoingRequest, archive: Archive, calls: Calls) -> None:
     huge = [s for s in turn.results if s.index >= turn.unsent and s.observation.size >= HUGE_BYTES]
     capsules = [seen for seen in huge if seen.observation.view_kind == "capsule"]
     if not capsules or not turn.window or not calls.get_ask():
@@ -41,12 +41,12 @@ def distill(turn: Turn, archive: Archive, calls: Calls) -> None:
             turn.append(seen.index, "distillation", note(text, by_model=True))
 
 
-def _hidden_failures(output: Output, view: str) -> list[str]:
+def _hidden_failures(output: ArchivedOutput, view: str) -> list[str]:
     """One line of each wording that the view lacks, as many as fit."""
     shown = wording(view.encode(errors="replace"))
     hidden: dict[bytes, str] = {}
     room = EVIDENCE_BYTES
-    for number, line in sorted(output.fetch(Survey(output).failures, LINE_END_BYTES).items()):
+    for number, line in sorted(output.fetch(OutputScan(output).failures, LINE_END_BYTES).items()):
         words = wording(line).strip()
         if words not in hidden and words not in shown:
             hidden[words] = f"L{number}: {line.decode(errors='replace')}"

@@ -2,7 +2,7 @@
 
 from prime_context.advice.calls import NOTHING, Calls, Kind, context_tokens
 from prime_context.advice.text import clip, last_request, note, request_text
-from prime_context.turn import Turn
+from prime_context.views.outgoing import OutgoingRequest
 from prime_context.views.projector import Seen
 
 REPEATS = 3
@@ -19,7 +19,7 @@ HINT = Kind(
 )
 
 
-def hint(turn: Turn, calls: Calls) -> None:
+def hint(turn: OutgoingRequest, calls: Calls) -> None:
     # Waiting for something to come up is no mistake.
     failures = [s for s in turn.results if s.index >= turn.unsent and s.observation.failed]
     for seen in (seen for seen in failures if seen.observation.intent != "poll"):
@@ -45,7 +45,7 @@ def _streak(steps: list[Seen]) -> list[Seen]:
     return same
 
 
-def _prompt(turn: Turn, steps: list[Seen], failure: str) -> str:
+def _prompt(turn: OutgoingRequest, steps: list[Seen], failure: str) -> str:
     recent = "\n".join(step.exchange.label() + " (failed)" * step.observation.failed for step in steps[-STEPS_SHOWN:])
     task = clip(request_text(turn.messages), 1200)
     return f"Task:\n{task}\n\nLatest calls:\n{recent}\n\nThe output of the last:\n{clip(failure, 2400)}"

@@ -13,7 +13,7 @@ from prime_context.advice.text import clip
 from prime_context.errors import BadInput
 from prime_context.skills.library import MAX_FILE_BYTES, Library, read_small
 from prime_context.skills.skill import validated
-from prime_context.turn import Ask
+from prime_context.views.outgoing import Ask
 
 PURPOSE = "learn"
 MAX_TOKENS = 3000

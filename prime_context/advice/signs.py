@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from prime_context.advice.text import clip, last_request, request_text
-from prime_context.output import encode
-from prime_context.turn import Turn
+from prime_context.archive.output import encode
+from prime_context.views.outgoing import OutgoingRequest
 from prime_context.views.projector import Seen
-from prime_context.views.survey import wording
+from prime_context.views.scan import wording
 from prime_context.wire.records import User
 
 SAYS_REUSE = re.compile(
@@ -44,7 +44,7 @@ def _fixes(results: list[Seen]) -> Iterator[Fix]:
                 yield Fix(failed, seen)
 
 
-def lesson(turn: Turn) -> str | None:
+def lesson(turn: OutgoingRequest) -> str | None:
     """The material to learn from, if this turn completes a strong sign of reuse."""
     if not (fixes := list(_fixes(turn.results))):
         return None
@@ -59,7 +59,7 @@ def lesson(turn: Turn) -> str | None:
     return "\n\n".join([f"The user said:\n{clip(request_text(turn.messages), 1500)}", *shown])
 
 
-def _recurred(turn: Turn, fixes: list[Fix]) -> bool:
+def _recurred(turn: OutgoingRequest, fixes: list[Fix]) -> bool:
     """Whether the last failure had been put right before, for an earlier request. Within one, it is just debugging."""
     *earlier, fix = fixes
     between = (
@@ -73,7 +73,7 @@ def _step(seen: Seen, size: int) -> str:
     return f"Call: {call.name} {clip(call.arguments, 600)}\nIt {outcome}:\n{clip(seen.exchange.result.text, size)}"
 
 
-def latest_steps(turn: Turn) -> str:
+def latest_steps(turn: OutgoingRequest) -> str:
     """What `/pc learn` goes by when it is given no file."""
     steps = (_step(seen, 800) for seen in turn.results[-STEPS_SHOWN:])
     return "\n\n".join([f"The user said:\n{clip(request_text(turn.messages), 1500)}", *steps])

@@ -2,7 +2,7 @@
 
 import re
 
-from prime_context.output import encode, ends
+from prime_context.archive.output import encode, ends
 from prime_context.skills.skill import Skill
 from prime_context.wire.records import Message, User
 

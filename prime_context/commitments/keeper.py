@@ -6,12 +6,12 @@ from typing import Protocol
 
 from prime_context.commitments import observer, threads
 from prime_context.commitments.ledger import Ledger, Record, digest
-from prime_context.commitments.settings import Settings
+from prime_context.commitments.settings import ObserverSettings
 from prime_context.errors import BadInput, plain
 from prime_context.wire.records import Json
 
 
-class Host(Protocol):
+class CommitmentHost(Protocol):
     async def entries(self, after: str | None) -> Iterable[Json] | None:
         """The branch's entries after the given one, or from its root. None if that one is not on the branch."""
 
@@ -23,7 +23,7 @@ class Host(Protocol):
 
 
 class Keeper:
-    def __init__(self, host: Host, settings: Settings) -> None:
+    def __init__(self, host: CommitmentHost, settings: ObserverSettings) -> None:
         self._host = host
         self._settings = settings
         self._ledger = Ledger()

@@ -10,11 +10,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from prime_context.archive.output import encode
 from prime_context.errors import BadInput
-from prime_context.output import encode
 from prime_context.wire.content import text_of
-from prime_context.wire.records import Assistant, Json
-from prime_context.wire.session import MALFORMED, read_entry
+from prime_context.wire.records import MALFORMED, Assistant, Json
+from prime_context.wire.session import read_entry
 
 log = logging.getLogger(__name__)
 

@@ -25,14 +25,14 @@ A request is done only if the agent's reply or the user says that it is. A promi
 command: do not infer that tests passed because they were run. When in doubt, change nothing."""
 
 
-class Verdict(BaseModel):
+class ObservedRequest(BaseModel):
     id: int | None = None
     text: str | None = None
     state: Observed
 
 
 class Answer(BaseModel):
-    requests: list[Verdict] = Field(max_length=MOST_REQUESTS)
+    requests: list[ObservedRequest] = Field(max_length=MOST_REQUESTS)
 
 
 def prompt(requests: Sequence[Request], remarks: Sequence[Remark]) -> str:
@@ -47,7 +47,7 @@ def prompt(requests: Sequence[Request], remarks: Sequence[Remark]) -> str:
     return json.dumps({"requests": listed, "messages": messages}, ensure_ascii=False)
 
 
-def read_answer(text: str) -> list[Verdict]:
+def read_answer(text: str) -> list[ObservedRequest]:
     try:
         # Models put JSON in a code fence however they are asked.
         return Answer.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).requests
@@ -56,7 +56,7 @@ def read_answer(text: str) -> list[Verdict]:
 
 
 def changes(
-    verdicts: Sequence[Verdict], shown: Sequence[Request], now: Mapping[int, Request], reconciling: bool
+    verdicts: Sequence[ObservedRequest], shown: Sequence[Request], now: Mapping[int, Request], reconciling: bool
 ) -> Iterator[Request]:
     """The user's word stands: one given while the observer ran, and under `reconcile` any."""
     before = {request.id: request for request in shown}

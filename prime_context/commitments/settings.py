@@ -13,7 +13,7 @@ USERS_PATIENCE = 0.1
 """As a share of the timeout."""
 
 
-class Settings(BaseModel):
+class ObserverSettings(BaseModel):
     """As they stand, these read nothing of the user's and give the same ledger every time, as a benchmark needs."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)

@@ -12,11 +12,12 @@ from pathlib import Path
 from aiohttp import web
 from filelock import FileLock
 
+from prime_context.archive.output import encode
 from prime_context.errors import BadInput
-from prime_context.output import encode
 from prime_context.proxy.marks import digest
-from prime_context.proxy.upstream import SECRET_HEADER, is_loopback
+from prime_context.wire.forwarding import is_loopback
 
+SECRET_HEADER = "x-prime-context-secret"
 SECRET_VARIABLE = "PRIME_CONTEXT_PROXY_SECRET"
 SOCKETS = Path("/proc/net/tcp")
 ESTABLISHED = "01"

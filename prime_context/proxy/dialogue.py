@@ -4,9 +4,9 @@ import logging
 import sqlite3
 
 from prime_context.proxy.conversation import JOINED
-from prime_context.proxy.conversations import Conversations
 from prime_context.proxy.marks import Mark, Sender, digest, mark_reply
 from prime_context.proxy.matching import Position
+from prime_context.proxy.registry import Registry
 from prime_context.proxy.summaries import purpose_of, sealed_alias, summary_alias
 from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
@@ -19,7 +19,7 @@ MOST_ROUNDS = 8
 
 
 class Dialogue:
-    def __init__(self, conversations: Conversations, hider: Hider, size: int, account: str) -> None:
+    def __init__(self, conversations: Registry, hider: Hider, size: int, account: str) -> None:
         self.hider = hider
         self.size = size
         """Bytes in the client's body."""
@@ -56,16 +56,15 @@ class Dialogue:
         self._enter(self._conversations.begin())
         with self.conversation.lock:
             if any(isinstance(message, Assistant) for message in self._history):
-                self.conversation.note(JOINED, {})
+                self.conversation.engine.note(JOINED, {})
             else:
                 # Fails now if the archive cannot be written, while the request can still go as it came.
-                with self.conversation.engine.archive.writing():
-                    pass
+                self.conversation.engine.register()
 
     def _enter(self, position: Position) -> None:
         self._position = position
         self.conversation = self._conversations.open(position.conversation)
-        self.hider.name = self.conversation.engine.archive.header.tool.name
+        self.hider.name = self.conversation.engine.tool.name
         with self.conversation.lock:
             self.conversation.engine.note_options(self.hider.body)
             self._items = self.conversation.restore(self.hider, self._placed, self._marks)

@@ -46,7 +46,7 @@ async def serve(url: str, port: int, recall: bool) -> None:
         print(await proxy.address(upstream, port), flush=True)
         _tell([f"use that as the base URL in place of {upstream.origin}{upstream.path}; Ctrl-C stops"])
         await stop.wait()
-    _tell(proxy.tally.lines())
+    _tell(proxy.totals.lines())
 
 
 def _in_foreground() -> bool:
@@ -90,5 +90,5 @@ async def run_behind(command: list[str], url: str | None, providers: Sequence[st
         process = _spawn(await point_at(proxy, command, url, providers))
         status = await asyncio.to_thread(process.wait)
     _tell(dict.fromkeys(record.getMessage() for record in warnings.buffer))
-    _tell(proxy.tally.lines() if proxy.tally.requests else [f"{proxy.tally.lines()[0]}; {NO_TRAFFIC_HINT}"])
+    _tell(proxy.totals.lines() if proxy.totals.requests else [f"{proxy.totals.lines()[0]}; {NO_TRAFFIC_HINT}"])
     return status if status >= 0 else 128 - status

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from prime_context.output import encode
+from prime_context.archive.output import encode
 from prime_context.wire.content import arguments_object
 from prime_context.wire.records import Assistant, Message, System, ToolCall, ToolResult, User
 

@@ -4,11 +4,11 @@ import threading
 from itertools import pairwise
 from typing import cast
 
-from prime_context.prefix import common_length
 from prime_context.proxy.marks import Mark, mark_history
 from prime_context.wire.bodies import write_body
 from prime_context.wire.hiding import Hider
 from prime_context.wire.places import Placed
+from prime_context.wire.prefix import common_length
 from prime_context.wire.records import Assistant, Json, Message
 
 OPENING = 3

@@ -8,16 +8,15 @@ from collections.abc import Awaitable, Callable
 from aiohttp import ClientError, ClientResponse, web
 
 from prime_context.proxy.dialogue import MOST_ROUNDS, Dialogue
-from prime_context.proxy.tally import Tally
-from prime_context.proxy.upstream import end_to_end
+from prime_context.proxy.totals import Totals
 from prime_context.wire.errors import UNBOUND, error_fields, write_error
-from prime_context.wire.records import Json, Usage
+from prime_context.wire.forwarding import end_to_end
+from prime_context.wire.records import MALFORMED, Json, Usage
 from prime_context.wire.sse import Frames, read_events, write_event
 
 log = logging.getLogger(__name__)
 
 Send = Callable[[bytes], Awaitable[ClientResponse]]
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 """What reading a body raises when it is not what its API defines."""
 
 
@@ -59,13 +58,13 @@ async def relay(request: web.Request, answer: ClientResponse) -> web.StreamRespo
 
 
 class Rounds:
-    def __init__(self, request: web.Request, dialogue: Dialogue, send: Send, tally: Tally) -> None:
+    def __init__(self, request: web.Request, dialogue: Dialogue, send: Send, totals: Totals) -> None:
         self._request, self._dialogue, self._hider = request, dialogue, dialogue.hider
-        self._send, self._tally = send, tally
+        self._send, self._totals = send, totals
         self._stream: web.StreamResponse | None = None
 
     async def run(self, body: bytes) -> web.StreamResponse:
-        self._tally.conversations.add(self._dialogue.conversation.id)
+        self._totals.conversations.add(self._dialogue.conversation.id)
         try:
             while True:
                 async with await self._ask(body) as answer:
@@ -75,7 +74,7 @@ class Rounds:
                     return await self._fail(
                         400, f"the model asked for nothing but recovery {MOST_ROUNDS + 1} times in a row"
                     )
-                self._tally.hidden_rounds += 1
+                self._totals.hidden_rounds += 1
                 self._hider.next_round()
                 body = await asyncio.to_thread(self._dialogue.request)
         except (ClientError, ConnectionError, TimeoutError):
@@ -84,7 +83,7 @@ class Rounds:
             _cut(self._request)
             return self._stream
         finally:
-            self._tally.recoveries += self._dialogue.recoveries
+            self._totals.recoveries += self._dialogue.recoveries
 
     async def _ask(self, body: bytes) -> ClientResponse:
         answer = await self._send(body)
@@ -96,16 +95,16 @@ class Rounds:
 
     def _count(self, size: int) -> None:
         self._sizes = size, 0 if self._hider.round else self._dialogue.size
-        self._tally.sent += self._sizes[0]
-        self._tally.received += self._sizes[1]
-        self._tally.usages.append(None)
-        self._slot = len(self._tally.usages) - 1
+        self._totals.sent += self._sizes[0]
+        self._totals.received += self._sizes[1]
+        self._totals.usages.append(None)
+        self._slot = len(self._totals.usages) - 1
 
     def _count_as_refused(self) -> None:
         """What is refused is neither billed nor saved, even if the refusal came inside a stream."""
-        self._tally.sent -= self._sizes[0]
-        self._tally.received -= self._sizes[1]
-        self._tally.usages[self._slot] = Usage()
+        self._totals.sent -= self._sizes[0]
+        self._totals.received -= self._sizes[1]
+        self._totals.usages[self._slot] = Usage()
 
     async def _fail(self, status: int, message: str) -> web.StreamResponse:
         if self._stream is None:
@@ -141,7 +140,7 @@ class Rounds:
         """Whether another round follows, or None for an error or a broken reply, which is the client's to deal with."""
         try:
             reply = parse()
-            self._tally.usages[self._slot] = usage = self._hider.api.read_usage(reply)
+            self._totals.usages[self._slot] = usage = self._hider.api.read_usage(reply)
             if reply.get("error") and not (began or usage):
                 self._count_as_refused()
             return None if reply.get("error") else await asyncio.to_thread(self._dialogue.take, reply)

@@ -17,19 +17,18 @@ from aiohttp.typedefs import Handler
 
 from prime_context.errors import BadInput
 from prime_context.prompt import TOOL
-from prime_context.proxy.access import account_of, admit, load_secret
-from prime_context.proxy.conversations import Conversations
+from prime_context.proxy.access import SECRET_HEADER, account_of, admit, load_secret
 from prime_context.proxy.dialogue import Dialogue
-from prime_context.proxy.rounds import MALFORMED, Rounds, is_unbound, refuse, relay
-from prime_context.proxy.tally import Tally
-from prime_context.proxy.upstream import Upstream, end_to_end, open_session
+from prime_context.proxy.registry import Registry
+from prime_context.proxy.rounds import Rounds, is_unbound, refuse, relay
+from prime_context.proxy.totals import Totals
+from prime_context.proxy.upstream import Upstream, open_session
 from prime_context.wire.bodies import read_body
+from prime_context.wire.forwarding import MOST_BODY, end_to_end
 from prime_context.wire.hiding import HIDERS, Hider
+from prime_context.wire.records import MALFORMED
 
 log = logging.getLogger(__name__)
-
-MOST_BODY = 64 * 2**20
-"""Bytes, before and after decompression."""
 
 
 def _inflate(data: bytes) -> bytes:
@@ -42,13 +41,13 @@ def _inflate(data: bytes) -> bytes:
 
 @dataclass
 class Proxy:
-    conversations: Conversations
+    conversations: Registry
     secret: str
     session: ClientSession
     closing: contextlib.AsyncExitStack
     later: ThreadPoolExecutor
     """For what no client waits for."""
-    tally: Tally = field(default_factory=Tally)
+    totals: Totals = field(default_factory=Totals)
     project: str = field(default_factory=os.getcwd)
 
     async def listen(self, upstream: Upstream, port: int = 0) -> str:
@@ -112,6 +111,7 @@ class Proxy:
 
         async def send(body: bytes) -> ClientResponse:
             headers = end_to_end(request.headers)
+            headers.popall(SECRET_HEADER, None)
             if coding and body is raw:
                 headers["Content-Encoding"] = coding
             return await self.session.request(
@@ -127,7 +127,7 @@ class Proxy:
         kind = next((kind for kind in HIDERS if request.method == "POST" and path.endswith(kind.api.PATH)), None)
         if kind is None:
             return await relay(request, await send(raw))
-        self.tally.requests += 1
+        self.totals.requests += 1
         account = account_of(request, self.secret, self.project)
         opening = asyncio.get_running_loop().run_in_executor(None, self._open, kind, raw, coding, account)
         try:
@@ -141,9 +141,9 @@ class Proxy:
             if dialogue is None or body is None:
                 answer = await send(raw)
                 if not (dialogue and await is_unbound(answer) and (body := await asyncio.to_thread(dialogue.unbind))):
-                    self.tally.untouched += 1
+                    self.totals.untouched += 1
                     return await relay(request, answer)
-            return await Rounds(request, dialogue, send, self.tally).run(body)
+            return await Rounds(request, dialogue, send, self.totals).run(body)
         finally:
             if dialogue:
                 dialogue.close()
@@ -176,7 +176,7 @@ async def open_proxy(home: Path, wide_recall: bool = False) -> AsyncIterator[Pro
     for folder in (home, home / "proxy"):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     secret = load_secret(home / "proxy")
-    conversations = Conversations(home, wide_recall)
+    conversations = Registry(home, wide_recall)
     async with contextlib.AsyncExitStack() as closing:
         closing.callback(conversations.index.close)
         later = closing.enter_context(ThreadPoolExecutor(1))

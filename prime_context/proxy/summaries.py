@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from prime_context.proxy.marks import digest
-from prime_context.task.words import is_summary
+from prime_context.snapshot.words import is_summary
 from prime_context.wire.records import Message, System, User
 
 ASKS_FOR_SUMMARY = re.compile(

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from prime_context.archive import Observation
-from prime_context.exchanges import Exchange
+from prime_context.archive.journal import Observation
+from prime_context.archive.output import ArchivedOutput, ends
 from prime_context.intents import Intent, intent_of
-from prime_context.output import Output, ends
+from prime_context.views.history import Exchange
+from prime_context.views.scan import WIDTH, OutputScan, colourless
 from prime_context.views.source import is_source
-from prime_context.views.survey import WIDTH, Survey, colourless
 
 # How hosts spell a failed call, as a whole line.
 FAILED = re.compile(
@@ -24,7 +24,7 @@ DIAGNOSTICS, DIAGNOSTIC_WIDTH = 3, 100
 @dataclass(frozen=True)
 class Candidate:
     exchange: Exchange
-    output: Output
+    output: ArchivedOutput
 
     @cached_property
     def intent(self) -> Intent:
@@ -35,8 +35,8 @@ class Candidate:
         return is_source(self.intent, self.exchange.result.text, self.output.size)
 
     @cached_property
-    def survey(self) -> Survey:
-        return Survey(self.output)
+    def scan(self) -> OutputScan:
+        return OutputScan(self.output)
 
     @cached_property
     def failed(self) -> bool:
@@ -61,7 +61,7 @@ class Candidate:
 
     def _diagnostics(self) -> tuple[str, ...]:
         # Tools sum up at the end.
-        lines = self.output.fetch(self.survey.failures[-10 * DIAGNOSTICS :], WIDTH)
+        lines = self.output.fetch(self.scan.failures[-10 * DIAGNOSTICS :], WIDTH)
         shortened = (ends(colourless(line), DIAGNOSTIC_WIDTH) for line in lines.values())
         texts = dict.fromkeys(self.output.decode(line).strip() for line in shortened)
         return tuple(text for text in texts if not text.startswith("Traceback"))[-DIAGNOSTICS:]

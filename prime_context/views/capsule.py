@@ -8,7 +8,7 @@ from prime_context.intents import Intent
 from prime_context.views.excerpt import Excerpt
 from prime_context.views.outline import outline
 from prime_context.views.places import by_place
-from prime_context.views.survey import MAX_WORDINGS, Survey, colourless, shape_of, wording
+from prime_context.views.scan import MAX_WORDINGS, OutputScan, colourless, shape_of, wording
 
 HEAD, TAIL, FEW = 5, 10, 5
 # Where to look for a failure's location and the rest of its message, nearest first.
@@ -27,15 +27,15 @@ class Failure:
     """The nearest line that names a place in a file, or else the failure's own."""
 
 
-def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
+def capsule(excerpt: Excerpt, scan: OutputScan, intent: Intent) -> str:
     """The outcome, each distinct failure, head and tail, and a sample of each shape of line."""
     last = excerpt.output.lines
     head, tail = range(1, HEAD + 1), range(last, last - TAIL, -1)
     places, matches = by_place(excerpt.output) if intent.read_only else ({}, [])
-    samples = matches or list(_samples(survey))
-    excerpt.load([*head, *tail, *samples, *(line + step for line in survey.failures for step in (0, *NEARBY))])
+    samples = matches or list(_samples(scan))
+    excerpt.load([*head, *tail, *samples, *(line + step for line in scan.failures for step in (0, *NEARBY))])
     lines = {number: colourless(line) for number, line in excerpt.lines.items()}
-    novel, similar = _distinct(survey.failures, lines)
+    novel, similar = _distinct(scan.failures, lines)
     hint = f"[More failure lines are omitted: search or read {excerpt.id}]"
     structure = outline(excerpt.output, excerpt.budget // 3)
     excerpt.reserve(hint if novel else "", structure)
@@ -49,16 +49,16 @@ def capsule(excerpt: Excerpt, survey: Survey, intent: Intent) -> str:
     excerpt.keep([*head[:2], *samples[: 2 * FEW]])
     excerpt.keep(line for failure in similar for line in (failure.line, failure.location))
     excerpt.keep([*tail, *head])
-    excerpt.keep(_surroundings(novel, lines, survey))
+    excerpt.keep(_surroundings(novel, lines, scan))
     excerpt.keep(line for line in samples if lines[line].strip())
 
-    hidden = any(line not in excerpt.kept for line in survey.failures)
+    hidden = any(line not in excerpt.kept for line in scan.failures)
     return excerpt.render(structure, hint if hidden else "")
 
 
-def _samples(survey: Survey) -> Iterator[int]:
+def _samples(scan: OutputScan) -> Iterator[int]:
     """One line of each shape, the commonest few and then the rarest; then the other wordings of each."""
-    shapes = sorted(survey.shapes.values(), key=lambda shape: shape.count)
+    shapes = sorted(scan.shapes.values(), key=lambda shape: shape.count)
     shapes = shapes[-FEW:] + shapes[:-FEW]
     for shape in shapes:
         yield min(shape.wordings.values())
@@ -87,10 +87,10 @@ def _distinct(failures: Sequence[int], lines: Mapping[int, bytes]) -> tuple[list
     return novel, similar
 
 
-def _surroundings(failures: Sequence[Failure], lines: Mapping[int, bytes], survey: Survey) -> Iterator[int]:
+def _surroundings(failures: Sequence[Failure], lines: Mapping[int, bytes], scan: OutputScan) -> Iterator[int]:
     for step in NEARBY:
         for failure in failures:
             if line := lines.get(failure.line + step, b"").strip():
-                shape = survey.shapes.get(shape_of(wording(line)))
+                shape = scan.shapes.get(shape_of(wording(line)))
                 if shape is None or shape.count <= COMMON:
                     yield failure.line + step

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from prime_context.archive import Observation
+from prime_context.archive.journal import Observation
+from prime_context.archive.output import encode, encoded_blocks
 from prime_context.config import Config
-from prime_context.output import encode, encoded_blocks
 from prime_context.views.candidate import Candidate
 from prime_context.views.capsule import capsule
 from prime_context.views.delta import Delta
 from prime_context.views.excerpt import CLOSING, Excerpt, opening
-from prime_context.views.sight import MAX_COMPARED, Sight
+from prime_context.views.line_index import MAX_COMPARED, LineIndex
 
 WORTHWHILE = 2 / 3
 """A capsule is used only if it is at most this share of the result: a small saving does not pay for one recovery."""
@@ -23,7 +23,7 @@ class Choice:
     candidate: Candidate
     observation: Observation
     """With no view yet."""
-    sight: Sight
+    line_index: LineIndex
     place: int
     config: Config
     allowance: int
@@ -46,7 +46,7 @@ class Choice:
         """If it is worth having in place of `size` bytes."""
         candidate = self.candidate
         excerpt = Excerpt(candidate.output, self.observation, candidate.exchange.call.name, self.allowance)
-        view = capsule(excerpt, candidate.survey, candidate.intent)
+        view = capsule(excerpt, candidate.scan, candidate.intent)
         worthwhile = len(encode(view)) <= WORTHWHILE * size
         return replace(self.observation, view=view, view_kind="capsule") if worthwhile else None
 
@@ -54,14 +54,14 @@ class Choice:
         """A model that asks again at once for a file that came in pieces could not put them together."""
         if not self.candidate.is_source:
             return False
-        last = self.sight.same_call(self.candidate.exchange.call)
+        last = self.line_index.same_call(self.candidate.exchange.call)
         insists = last and last.place == self.place - 1 and last.observation.view_kind == "delta"
         return self.needs_exact_text or bool(insists)
 
     def _repeat(self) -> Observation | None:
         """One line for an exact repeat, unless it is a failure, or a verdict on a workspace that has changed."""
         observation, result = self.observation, self.candidate.exchange.result
-        original = self.sight.same_text(result.text)
+        original = self.line_index.same_text(result.text)
         if not original or observation.failed or observation.diagnostics or self._wants_it_whole():
             return None
         # Said of an edit, "unchanged" would read as if it had done nothing.
@@ -71,7 +71,7 @@ class Choice:
             return None
         name, holders = original.name(self.place), [original]
         call, first = self.candidate.exchange.call, original.exchange.call
-        last = self.sight.same_call(call)
+        last = self.line_index.same_call(call)
         # The call may have given something else since the original.
         steady = last and last.exchange.result.text == result.text and not last.observation.complete
         if last and steady and (first.name, first.arguments) == (call.name, call.arguments):
@@ -89,7 +89,7 @@ class Choice:
             return None
         delta = Delta(text, candidate.intent)
         if not self._wants_it_whole():
-            delta.compare(self.sight, self._outcome())
+            delta.compare(self.line_index, self._outcome())
         if not self.needs_exact_text:
             delta.thin()
         delta.group()
@@ -114,4 +114,4 @@ class Choice:
             return set()
         last = self.observation.lines
         ending = range(last - OUTCOME_LINES, last) if self.observation.intent == "validate" or candidate.failed else ()
-        return {*ending, *(line - 1 for line in candidate.survey.failures[:FAILURES])}
+        return {*ending, *(line - 1 for line in candidate.scan.failures[:FAILURES])}

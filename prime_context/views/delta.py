@@ -7,7 +7,7 @@ from itertools import pairwise, starmap
 
 from prime_context.intents import Intent
 from prime_context.views import gutter
-from prime_context.views.sight import Holder, Match, Sight
+from prime_context.views.line_index import Holder, LineIndex, Match
 
 MIN_RUN = 100
 """Characters. A shorter run costs about as much as its marker, and reads better in place."""
@@ -64,14 +64,14 @@ class Delta:
         repeated = sum(len(file) for before, file in pairwise(files) if file and file == before)
         self.grouped = repeated >= MIN_RUN and not any(map(gutter.NUMBERED.match, self._lines))
 
-    def compare(self, sight: Sight, kept: Collection[int]) -> None:
-        """Find the runs that are in sight. Lines in `kept`, counted from 0, are part of none."""
+    def compare(self, line_index: LineIndex, kept: Collection[int]) -> None:
+        """Find the runs that the request already shows. Lines in `kept`, counted from 0, are part of none."""
         whole, bare = self._stops(kept)
         exact, asked, at = gutter.comparable(self._lines, self._gutters), self._numbers_asked, 0
         while at < len(self._lines):
-            match, added = sight.longest(exact, at, whole[at], asked), None
+            match, added = line_index.longest(exact, at, whole[at], asked), None
             if kind := self._loose_gutter(at):
-                looser = sight.longest(self._bodies, at, bare[at], asked)
+                looser = line_index.longest(self._bodies, at, bare[at], asked)
                 if looser and (not match or looser.length > match.length):
                     match, added = looser, kind
             if not match:

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Iterable, Mapping
 
-from prime_context.archive import Observation
-from prime_context.output import Output, encode, ends
+from prime_context.archive.journal import Observation
+from prime_context.archive.output import ArchivedOutput, encode, ends
 
 CLOSING = "</prime_context_output>"
 PREVIEW = 80
@@ -19,7 +19,7 @@ def opening(observation: Observation, attributes: str) -> str:
 class Excerpt:
     """Lines of one output, added in order of importance for as long as they fit `budget` bytes."""
 
-    def __init__(self, output: Output, observation: Observation, tool: str, budget: int) -> None:
+    def __init__(self, output: ArchivedOutput, observation: Observation, tool: str, budget: int) -> None:
         self.output = output
         self.id = observation.id
         self.lines: dict[int, bytes] = {}

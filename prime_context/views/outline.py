@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from prime_context.output import Output, encode
+from prime_context.archive.output import ArchivedOutput, encode
 
 MAX_BYTES = 4 << 20
 # A host may put a few lines of its own first.
@@ -13,7 +13,7 @@ MIN_LENGTH = 1000
 KINDS, KEYS, WIDTH, DEPTH = 3, 20, 40, 5
 
 
-def outline(output: Output, room: int) -> str:
+def outline(output: ArchivedOutput, room: int) -> str:
     """A remark of at most `room` bytes, as deep as fits; nothing, unless the output begins with a large JSON value."""
     if output.size > MAX_BYTES:
         return ""

@@ -3,8 +3,8 @@
 import re
 from itertools import chain, islice, zip_longest
 
-from prime_context.output import Output
-from prime_context.views.survey import colourless
+from prime_context.archive.output import ArchivedOutput
+from prime_context.views.scan import colourless
 
 # The file of a match, as in `src/a.py:12: ...`, or the folder of a listed file; after any line number.
 PLACE = re.compile(
@@ -14,7 +14,7 @@ NAMED_SHARE = 0.5
 MOST = 1000
 
 
-def by_place(output: Output) -> tuple[dict[int, bytes], list[int]]:
+def by_place(output: ArchivedOutput) -> tuple[dict[int, bytes], list[int]]:
     """Each place by its first line, and the lines, with places taking turns. Nothing, unless most lines name one."""
     lines = colourless(next(output.line_blocks())[1]).split(b"\n")
     places: dict[bytes, list[int]] = {}

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import dropwhile, filterfalse, groupby
 
-from prime_context.archive import Archive, Observation
+from prime_context.archive.journal import Archive, Observation
+from prime_context.archive.output import BLOCK, encoded_blocks
 from prime_context.config import Config
-from prime_context.exchanges import Exchange, History, Horizon
-from prime_context.output import BLOCK, encoded_blocks
 from prime_context.views import budget
 from prime_context.views.candidate import Candidate
 from prime_context.views.choice import Choice
+from prime_context.views.history import Exchange, History, Horizon
 from prime_context.views.images import with_images
 from prime_context.views.shown import Shown
 from prime_context.wire.records import Assistant, Message
@@ -174,11 +174,11 @@ class Projector:
     def _choose(self, candidate: Candidate, observation: Observation, allowance: int, answered: bool) -> Observation:
         place = len(self._shown)
         horizon = Horizon(place, place + 1) if self._archive.notes[PROVIDER_DROPS] else self._history.horizon(place)
-        sight = self._shown.sight(candidate.exchange, observation, horizon)
+        line_index = self._shown.line_index(candidate.exchange, observation, horizon)
         last = self._shown.observations[-1] if place else None
         edit_failed = bool(last and last.failed and last.intent == "change")
-        observation = Choice(candidate, observation, sight, place, self.config, allowance, edit_failed).make()
-        return with_images(observation, candidate.exchange.result, sight, place, answered)
+        observation = Choice(candidate, observation, line_index, place, self.config, allowance, edit_failed).make()
+        return with_images(observation, candidate.exchange.result, line_index, place, answered)
 
 
 def _length(message: Message) -> int:

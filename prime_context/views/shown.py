@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prime_context.archive import ARGUMENTS, Observation, Source
-from prime_context.exchanges import Exchange, Horizon
-from prime_context.prefix import common_length
-from prime_context.views.sight import Sight
+from prime_context.archive.journal import ARGUMENTS, Observation, Source
+from prime_context.views.history import Exchange, Horizon
+from prime_context.views.line_index import LineIndex
+from prime_context.wire.prefix import common_length
 from prime_context.wire.records import ToolResult
 
 
@@ -21,7 +21,7 @@ class Shown:
         self._look_from(Horizon())
 
     def _look_from(self, horizon: Horizon) -> None:
-        self._sight, self._horizon = Sight(), horizon
+        self._line_index, self._horizon = LineIndex(), horizon
         # The first result and the first call that it has yet to take in.
         self._indexed, self._calls = horizon
 
@@ -55,16 +55,16 @@ class Shown:
         held = self.observations[-source.distance] if source.distance <= len(self) else None
         return held is not None and held.number == source.number and source.edition in (ARGUMENTS, held.edition)
 
-    def sight(self, exchange: Exchange, observation: Observation, horizon: Horizon) -> Sight:
+    def line_index(self, exchange: Exchange, observation: Observation, horizon: Horizon) -> LineIndex:
         """All that stands between the horizon and the result that comes next, its own call included."""
         if horizon != self._horizon:
             self._look_from(horizon)
         for place in range(self._indexed, len(self)):
             if earlier := self.observations[place]:
                 if place >= self._calls:
-                    self._sight.add_call(place, self.exchanges[place], earlier)
-                self._sight.add_result(place, self.exchanges[place], earlier)
+                    self._line_index.add_call(place, self.exchanges[place], earlier)
+                self._line_index.add_result(place, self.exchanges[place], earlier)
         if len(self) >= horizon.call:
-            self._sight.add_call(len(self), exchange, observation)
+            self._line_index.add_call(len(self), exchange, observation)
         self._indexed, self._calls = len(self), max(horizon.call, len(self) + 1)
-        return self._sight
+        return self._line_index

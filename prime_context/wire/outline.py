@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prime_context.wire.content import arguments_object
-from prime_context.wire.records import Assistant, Json, Message, User
-from prime_context.wire.session import MALFORMED, read_entry
+from prime_context.wire.records import MALFORMED, Assistant, Json, Message, User
+from prime_context.wire.session import read_entry
 from prime_context.wire.tree import Tree, bounded_lines, open_transcript, parse_entry
 
 MOST_LISTED_BYTES = 2**20

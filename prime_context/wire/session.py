@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
-from prime_context.wire.records import Assistant, Image, Json, Message, Reply, ToolCall, ToolResult, Usage, User
+from prime_context.wire.records import (
+    MALFORMED,
+    Assistant,
+    Image,
+    Json,
+    Message,
+    Reply,
+    ToolCall,
+    ToolResult,
+    Usage,
+    User,
+)
 
 VERSION = 3
 API_NAMES = {"chat": "openai-completions", "responses": "openai-responses", "messages": "anthropic-messages"}
@@ -15,8 +26,6 @@ COMPACTED = (
 )
 BRANCHED = "The following is a summary of a branch that this conversation came back from:\n\n<summary>\n{}</summary>"
 NO_RESULT = "No result: the call was interrupted. It may have run in part or in whole."
-MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
-"""What reading an entry of the wrong shape raises."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from prime_context.wire.content import WireError
-from prime_context.wire.records import Json, Message
-from prime_context.wire.session import MALFORMED, VERSION, paired, read_entry
+from prime_context.wire.records import MALFORMED, Json, Message
+from prime_context.wire.session import VERSION, paired, read_entry
 
 MOST_LINE_BYTES = 32 * 2**20
 """A longer line counts as damaged. No provider takes a request that large."""

@@ -12,7 +12,7 @@ from arms.agent.extension import CommandError, Wake
 from arms.agent.loop import Agent
 from arms.agent.transcript import Transcript
 from arms.protocols import ModelAccess
-from prime_context.commitments import ENTRY, Settings
+from prime_context.commitments import ENTRY, ObserverSettings
 from prime_context.commitments.settings import PREFIX
 from prime_context.errors import BadInput
 from tests.prime_context.observer import blocks, is_observers, observe, question
@@ -32,7 +32,7 @@ class Talk:
         async with provider(self.answer) as self.model:
             access = ModelAccess(self.model.url.removesuffix("/v1"), "key", "chat", "test", "model-1", None, 128_000)
             self.transcript = Transcript(self.path, access)
-            self.agent = Agent(Client(access), self.transcript, [Commitments(Settings(**settings))], "Work.")
+            self.agent = Agent(Client(access), self.transcript, [Commitments(ObserverSettings(**settings))], "Work.")
             try:
                 yield self
             finally:
@@ -182,5 +182,5 @@ async def test_a_ledger_from_a_later_release_is_left_alone(talk):
 def test_a_bad_variable_is_named(monkeypatch, name, value):
     monkeypatch.setenv(PREFIX + name, value)
     with pytest.raises(BadInput, match=PREFIX + name) as raised:
-        Settings.from_environment()
+        ObserverSettings.from_environment()
     assert value not in str(raised.value)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from prime_context import Engine
-from prime_context.archive import FORMAT
+from prime_context.archive.journal import FORMAT
 from tests.prime_context.conversation import log
 
 

@@ -103,7 +103,7 @@ def test_the_model_is_told_of_the_users_changes_but_not_of_its_own(host):
 )
 def test_constraints_are_the_users_own_sentences(host, message, kept):
     say(host, message)
-    assert [entry.text for entry in host.engine.reach.timeline.snapshot.constraints] == kept
+    assert [entry.text for entry in host.engine.access.timeline.snapshot.constraints] == kept
 
 
 def test_tool_output_can_neither_make_a_constraint_nor_keep_one_out(host):

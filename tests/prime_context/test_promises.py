@@ -40,7 +40,7 @@ def test_a_complete_output_can_be_recovered_exactly(piece, times):
 @quick
 @given(turns())
 def test_bytes_decide_sameness_when_every_hash_collides(turns):
-    with small_host() as host, mock.patch("prime_context.exchanges.Exchange.key", "same"):
+    with small_host() as host, mock.patch("prime_context.views.history.Exchange.key", "same"):
         for turn in turns:
             host.compact(0)
             if (view := host.run(**turn)) != turn["text"]:

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from prime_context import RecoveryError
-from prime_context.output import BLOCK
+from prime_context.archive.output import BLOCK
 from tests.prime_context.conversation import log, size
 
 

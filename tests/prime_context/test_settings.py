@@ -135,4 +135,4 @@ def test_a_strangers_project_cannot_turn_on_what_a_broken_file_left_off(project)
 def test_a_mistyped_variable_of_the_observer_is_refused(monkeypatch):
     monkeypatch.setenv("PRIME_COMMITMENT_OBSERVER_BASEURL", "http://127.0.0.1/v1")
     with pytest.raises(BadInput, match="no setting PRIME_COMMITMENT_OBSERVER_BASEURL"):
-        commitments.Settings.from_environment()
+        commitments.ObserverSettings.from_environment()

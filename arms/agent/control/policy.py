@@ -16,7 +16,7 @@ from tree_sitter import Language, Parser
 from prime_context.user_files import FileError, Strict, read_toml, validate
 from prime_context.wire.records import ToolCall
 
-Verdict = Literal["allow", "ask", "deny"]
+Permission = Literal["allow", "ask", "deny"]
 
 MATCH_SECONDS = 2
 """A pattern that backtracks for longer cannot be evaluated."""
@@ -44,7 +44,7 @@ Name = Annotated[str, Field(min_length=1, max_length=64)]
 
 class Rule(Strict):
     name: Name
-    verdict: Verdict
+    verdict: Permission
     tool: Literal["bash", "ipython", "prime_context"] | None = None
     match: Pattern | None = None
     reason: str = ""
@@ -82,14 +82,14 @@ class Secret(Strict):
 
 @dataclass(frozen=True)
 class Ruling:
-    verdict: Verdict
+    verdict: Permission
     rule: str | None = None
     """None if no rule applied."""
     reason: str = ""
 
 
 class Policy(Strict):
-    default: Verdict
+    default: Permission
     rule: list[Rule] = []
     redact: list[Secret] = []
 

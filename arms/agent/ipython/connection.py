@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from arms.agent.extension import KernelFunction, ToolError
+from arms.agent.extension import ToolError
+from arms.agent.session import KernelFunction
 from arms.protocols import PROGRAM, Process, Shell
 from prime_context.wire.records import Image, Json
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arms.agent.bash import DEFAULT_SECONDS, MOST_CHARACTERS, MOST_LINES, head_and_tail, seconds_of
-from arms.agent.extension import AgentTool, Extension, KernelFunction, Output, ToolError
+from arms.agent.extension import AgentTool, Extension, Output, ToolError
 from arms.agent.ipython.connection import Connection
+from arms.agent.session import KernelFunction
 from arms.protocols import Needs, Shell
 from prime_context.wire.records import Json, Tool
 

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prime_context.errors import BadInput
-from prime_context.proxy.access import SOCKETS
+from prime_context.proxy.access import SECRET_HEADER, SOCKETS
 from prime_context.proxy.clients.variables import OPENAI, Start
 from prime_context.proxy.server import Proxy
-from prime_context.proxy.upstream import SECRET_HEADER, Upstream
+from prime_context.proxy.upstream import Upstream
 from prime_context.wire.records import Json
 
 CHATGPT = "https://chatgpt.com/backend-api/codex"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from prime_context.wire.content import WireError, text_of
-from prime_context.wire.logs.calls import MALFORMED, Call, Log, Turn, checked, history, usage_of
-from prime_context.wire.records import Assistant, Json, Message, System, ToolCall, ToolResult, User
+from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked, history, usage_of
+from prime_context.wire.records import MALFORMED, Assistant, Json, Message, System, ToolCall, ToolResult, User
 
 
 def recognises(document: Json) -> bool:
@@ -19,7 +19,7 @@ def read(document: Json) -> Log:
 
 def _conversations(trajectory: Json, name: str) -> Iterator[tuple[str, list[Call]]]:
     conversations: dict[str, list[Call]] = {}
-    latest: dict[str, Turn] = {}
+    latest: dict[str, HistoryLink] = {}
     for number, step in enumerate(trajectory["steps"], 1):
         try:
             extra, said = step.get("extra") or {}, checked(_said(step))
@@ -28,9 +28,9 @@ def _conversations(trajectory: Json, name: str) -> Iterator[tuple[str, list[Call
             before = latest.get(own)
             if _compacts(extra):
                 system = takewhile(lambda message: isinstance(message, System), history(before))
-                latest[own] = Turn(None, [*system, *(User(message.text) for message in said)])
+                latest[own] = HistoryLink(None, [*system, *(User(message.text) for message in said)])
                 continue
-            latest[own] = Turn(before, said)
+            latest[own] = HistoryLink(before, said)
             if step["source"] == "agent" and not step.get("is_copied_context") and step.get("llm_call_count") != 0:
                 metrics = step.get("metrics") or {}
                 usage = usage_of(metrics.get("prompt_tokens"), metrics.get("completion_tokens"))

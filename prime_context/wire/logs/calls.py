@@ -5,33 +5,30 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from prime_context.wire.content import are_counts
-from prime_context.wire.records import Assistant, Json, Message, ToolResult, Usage
-
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-"""What reading JSON of the wrong shape raises."""
+from prime_context.wire.records import MALFORMED, Assistant, Json, Message, ToolResult, Usage
 
 
 @dataclass(eq=False, slots=True)
-class Turn:
+class HistoryLink:
     """A link of a history. Calls share links, so a log takes memory by its size, however many calls repeat it."""
 
-    before: "Turn | None" = field(repr=False)
+    before: "HistoryLink | None" = field(repr=False)
     messages: list[Message]
 
 
-def turns_back(turn: Turn | None) -> Iterator[Turn]:
+def turns_back(turn: HistoryLink | None) -> Iterator[HistoryLink]:
     while turn:
         yield turn
         turn = turn.before
 
 
-def history(turn: Turn | None) -> list[Message]:
+def history(turn: HistoryLink | None) -> list[Message]:
     return [message for link in reversed(list(turns_back(turn))) for message in link.messages]
 
 
 @dataclass(slots=True)
 class Call:
-    turn: Turn
+    turn: HistoryLink
     """Begins with the reply, and follows the request."""
     usage: Usage | None = None
     stamp: str = ""

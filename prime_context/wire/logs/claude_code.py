@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prime_context.wire import messages
 from prime_context.wire.content import text_of
-from prime_context.wire.logs.calls import Call, Log, Turn, checked, history, read_lines, turns_back
+from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked, history, read_lines, turns_back
 from prime_context.wire.records import Assistant, Json, Message, ToolResult, Usage, User
 
 CLEARED = "[Old tool result content cleared]"
@@ -35,15 +35,15 @@ def _rounds(message: Json, usage: Usage) -> int:
 class _Reader:
     def __init__(self) -> None:
         self.conversations: dict[str, list[Call]] = {}
-        self._after: dict[str, Turn | None] = {}
+        self._after: dict[str, HistoryLink | None] = {}
         """By line, the history as far as that line."""
         self._names: dict[str, str] = {}
         """By line, its conversation."""
-        self._latest: dict[str, Turn | None] = {}
+        self._latest: dict[str, HistoryLink | None] = {}
         self._replies: dict[tuple[str, str], tuple[Call, object]] = {}
         """By conversation and message id: the latest call, and its request id."""
-        self._unanswered: dict[str, Turn] = {}
-        self._kept: dict[str, tuple[str, list[Turn]]] = {}
+        self._unanswered: dict[str, HistoryLink] = {}
+        self._kept: dict[str, tuple[str, list[HistoryLink]]] = {}
         """By the line that they will follow: the last line, and the turns, that a compaction keeps."""
 
     def take(self, entry: Json) -> None:
@@ -61,12 +61,12 @@ class _Reader:
         if uuid in self._kept:
             last, kept = self._kept.pop(uuid)
             for link in kept:
-                turn = Turn(turn, link.messages)
+                turn = HistoryLink(turn, link.messages)
             self._after[last] = turn
         self._after[uuid] = self._latest[name] = turn
         self._names[uuid] = name
 
-    def _follow(self, entry: Json, turn: Turn | None, name: str) -> Turn | None:
+    def _follow(self, entry: Json, turn: HistoryLink | None, name: str) -> HistoryLink | None:
         match entry:
             case {"type": "assistant", "message": {"model": "<synthetic>"}}:
                 # The host's own notice of an error or an interruption.
@@ -79,9 +79,9 @@ class _Reader:
                     if isinstance(message, ToolResult) and (asked := self._unanswered.pop(message.call_id, None)):
                         asked.messages.append(message)
                     else:
-                        turn = Turn(turn, [message])
+                        turn = HistoryLink(turn, [message])
             case {"attachment": {"type": "queued_command", "prompt": prompt}}:
-                return Turn(turn, [User(text_of(prompt))])
+                return HistoryLink(turn, [User(text_of(prompt))])
             case {"subtype": "compact_boundary"}:
                 self._keep(entry.get("compactMetadata") or {})
                 return None
@@ -90,17 +90,17 @@ class _Reader:
                     replace(m, text=CLEARED) if isinstance(m, ToolResult) and m.call_id in ids else m
                     for m in history(turn)
                 )
-                return Turn(None, list(cleared))
+                return HistoryLink(None, list(cleared))
         return turn
 
-    def _reply(self, entry: Json, turn: Turn | None, name: str) -> Turn | None:
+    def _reply(self, entry: Json, turn: HistoryLink | None, name: str) -> HistoryLink | None:
         [part] = _said(entry)
         if not isinstance(part, Assistant):
             raise ValueError("not a reply")
         usage = messages.read_usage(entry["message"])
         reply_id = str(entry["message"].get("id") or entry["uuid"])
         if (call := self._continued((name, reply_id), turn, usage, entry.get("requestId"))) is None:
-            turn = Turn(turn, [Assistant()])
+            turn = HistoryLink(turn, [Assistant()])
             call = Call(turn)
             self._replies[name, reply_id] = (call, entry.get("requestId"))
             self.conversations.setdefault(name, []).append(call)
@@ -112,7 +112,9 @@ class _Reader:
         self._unanswered.update({asked.id: call.turn for asked in part.calls})
         return turn
 
-    def _continued(self, key: tuple[str, str], turn: Turn | None, usage: Usage | None, request: object) -> Call | None:
+    def _continued(
+        self, key: tuple[str, str], turn: HistoryLink | None, usage: Usage | None, request: object
+    ) -> Call | None:
         """The call whose reply a line belongs to. Some relays give every reply the same id."""
         if key not in self._replies:
             return None

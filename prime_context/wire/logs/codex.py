@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from prime_context.wire import responses
-from prime_context.wire.logs.calls import Call, Log, Turn, checked, history, read_lines, usage_of
+from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked, history, read_lines, usage_of
 from prime_context.wire.records import Assistant, Json, Message, System, ToolResult, Usage, User
 
 CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
@@ -40,7 +40,7 @@ class _Reader:
     def __init__(self) -> None:
         self.calls: list[Call] = []
         self._system: list[Message] = []
-        self._turn: Turn | None = None
+        self._turn: HistoryLink | None = None
         self._open: Call | None = None
         """The call whose reply may have more items."""
         self._spent = ""
@@ -104,17 +104,17 @@ class _Reader:
         return history(self._turn)[len(self._system) :]
 
     def _restart(self, messages: list[Message]) -> None:
-        self._turn = Turn(None, self._system + messages)
+        self._turn = HistoryLink(None, self._system + messages)
         self._open = self._early = None
 
     def _add(self, message: Message) -> None:
         if not isinstance(message, Assistant):
-            self._turn = Turn(self._turn, [self._cut(message)])
+            self._turn = HistoryLink(self._turn, [self._cut(message)])
             self._open = self._early = None
         elif self._open:
             self._open.extend(message)
         else:
-            self._turn = Turn(self._turn, [message])
+            self._turn = HistoryLink(self._turn, [message])
             self._open = Call(self._turn, self._early, self._spent if self._early else "", self._window)
             self.calls.append(self._open)
 

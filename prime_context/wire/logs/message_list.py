@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from prime_context.wire import chat, messages, responses
 from prime_context.wire.content import WireError, text_of
-from prime_context.wire.logs.calls import MALFORMED, Call, Log, Turn, checked, read_lines
-from prime_context.wire.records import Assistant, Json, Message, System, Usage
+from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked, read_lines
+from prime_context.wire.records import MALFORMED, Assistant, Json, Message, System, Usage
 
 KIND = "messages"
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -23,7 +23,7 @@ def recognises(document: Json) -> bool:
 def read(document: Json) -> Log:
     reader = _Reader()
     if system := document.get("system") or document.get("instructions"):
-        reader.turn = Turn(None, [System(text_of(system))])
+        reader.turn = HistoryLink(None, [System(text_of(system))])
     for number, message in enumerate(document.get("messages") or document["input"], 1):
         try:
             reader.take(message)
@@ -60,7 +60,7 @@ def _usage(message: Json) -> Usage | None:
 class _Reader:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self.turn: Turn | None = None
+        self.turn: HistoryLink | None = None
 
     def take(self, entry: Json) -> None:
         said, usage = checked(_said(entry)), _usage(entry)
@@ -74,6 +74,6 @@ class _Reader:
             ):
                 self.calls[-1].extend(message)
                 continue
-            self.turn = Turn(self.turn, [message])
+            self.turn = HistoryLink(self.turn, [message])
             if isinstance(message, Assistant):
                 self.calls.append(Call(self.turn, usage))

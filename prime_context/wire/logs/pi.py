@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from prime_context.wire import session
-from prime_context.wire.logs.calls import MALFORMED, Call, Log, Turn, checked
+from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked
 from prime_context.wire.logs.packed import open_log
-from prime_context.wire.records import Assistant, Json, Message
+from prime_context.wire.records import MALFORMED, Assistant, Json, Message
 from prime_context.wire.tree import Tree
 
-Place = tuple[Turn | None, tuple[Message, ...]]
+Place = tuple[HistoryLink | None, tuple[Message, ...]]
 """The history as far as its last reply, and what has come since."""
 
 
@@ -32,7 +32,7 @@ def read(path: Path, lines: Iterable[bytes]) -> Log:
             if entry["type"] in ("compaction", "context_edit"):
                 places[entry["id"]] = (None, tuple(kept for _, kept in tree.history(entry["id"], _read_if_sound)))
             elif isinstance(message, Assistant):
-                turn = Turn(Turn(turn, _answers(turn, since)), [message])
+                turn = HistoryLink(HistoryLink(turn, _answers(turn, since)), [message])
                 stamp = f"{entry['timestamp']} {entry['message'].get('responseId')}" if "timestamp" in entry else ""
                 calls.append(Call(turn, session.read_usage(entry["message"]), stamp))
                 places[entry["id"]] = (turn, ())
@@ -56,7 +56,7 @@ def _read_if_sound(entry: Json) -> Message | None:
         return None
 
 
-def _answers(turn: Turn | None, since: tuple[Message, ...]) -> list[Message]:
+def _answers(turn: HistoryLink | None, since: tuple[Message, ...]) -> list[Message]:
     """What follows a reply, with one result for each of its calls."""
     reply = turn.messages if turn else []
     return [message for _, message in session.paired(("", m) for m in (*reply, *since))][len(reply) :]

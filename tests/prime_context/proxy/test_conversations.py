@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import prime_context
-from prime_context.conversations import conversations
+from prime_context.archive.catalog import conversations
 from prime_context.engine import Engine
 from prime_context.prompt import POLICY
 from tests.prime_context.proxy.clients import (

@@ -13,7 +13,7 @@ from aiohttp import web
 from yarl import URL
 
 from prime_context.proxy.access import SOCKETS
-from prime_context.proxy.server import MOST_BODY
+from prime_context.wire.forwarding import MOST_BODY
 from tests.prime_context.proxy.clients import KEY, SCHEMA, proxied
 from tests.provider import Refuse, Say, provider
 

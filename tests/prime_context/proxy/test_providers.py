@@ -15,11 +15,11 @@ TWO_CALLS = streams.two_calls(RECOVER, ("bash", '{"command": "b"}'))
 
 
 async def converse(home, agent, reply, **usage):
-    """The model runs a command, gives `reply`, and ends. Returns its requests and the proxy's tally."""
+    """The model runs a command, gives `reply`, and ends. Returns its requests and the proxy's totals."""
     script = [run("a"), reply, Say("Done.", extra_usage=usage)]
     async with provider(script) as model, proxied(home, model.url, agent) as proxy:
         await agent.ask("Go.")
-    return model.requests, proxy.tally
+    return model.requests, proxy.totals
 
 
 async def test_fragments_of_reasoning_go_back_whole(home):
@@ -53,14 +53,14 @@ async def test_a_messages_phase_goes_back(home):
 
 async def test_a_refusal_reaches_the_client_and_its_recovery_call_is_not_run(home):
     agent = Messages()
-    requests, tally = await converse(home, agent, blocks(tool_use(*RECOVER), stop="refusal"))
-    assert (len(requests), tally.recoveries) == (2, 0)
+    requests, totals = await converse(home, agent, blocks(tool_use(*RECOVER), stop="refusal"))
+    assert (len(requests), totals.recoveries) == (2, 0)
     assert (agent.replies[-1].stop_reason, agent.replies[-1].content) == ("refusal", [])
 
 
-async def test_reasoning_outside_the_output_count_is_in_the_tally(home):
-    _, tally = await converse(home, Chat(), chunks(RECOVERY), total_tokens=1110)
-    assert "1,030 output tokens" in tally.lines()[-1]
+async def test_reasoning_outside_the_output_count_is_in_the_totals(home):
+    _, totals = await converse(home, Chat(), chunks(RECOVERY), total_tokens=1110)
+    assert "1,030 output tokens" in totals.lines()[-1]
 
 
 async def test_an_error_before_any_content_is_not_a_round_of_unknown_cost(home):
@@ -68,4 +68,4 @@ async def test_an_error_before_any_content_is_not_a_round_of_unknown_cost(home):
     async with provider([streams.OVERLOADED]) as model, proxied(home, model.url, agent) as proxy:
         with pytest.raises(ERRORS, match="Overloaded"):
             await agent.ask("Go.")
-    assert (proxy.tally.sent, None in proxy.tally.usages) == (0, False)
+    assert (proxy.totals.sent, None in proxy.totals.usages) == (0, False)

@@ -5,7 +5,7 @@ import json
 import aiohttp
 import pytest
 
-from prime_context.conversations import conversations
+from prime_context.archive.catalog import conversations
 from prime_context.engine import Engine
 from prime_context.prompt import POLICY
 from prime_context.wire import messages, responses

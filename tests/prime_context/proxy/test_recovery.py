@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from prime_context.conversations import conversations
+from prime_context.archive.catalog import conversations
 from prime_context.engine import Engine
 from prime_context.proxy.dialogue import MOST_ROUNDS
 from tests.prime_context.proxy.clients import ERRORS, KEY, Chat, Messages, each_api, hidden_line, log, proxied, recover
@@ -36,8 +36,8 @@ async def test_a_conversation_with_recoveries_and_a_restart(home, kind, stream):
     # The client is told the size of its context. The summary has the bill.
     usage = agent.replies[1].usage
     assert (usage.prompt_tokens if kind is Chat else usage.input_tokens) == 100
-    assert "303 input, 6 cache read, 9 cache write and 42 output" in proxy.tally.lines()[2]
-    assert "saved), with 3 recovery calls and 2 extra rounds" in proxy.tally.lines()[1]
+    assert "303 input, 6 cache read, 9 cache write and 42 output" in proxy.totals.lines()[2]
+    assert "saved), with 3 recovery calls and 2 extra rounds" in proxy.totals.lines()[1]
     assert "calls 7 " in Engine(conversations(home)[0].id, home).command("status")
     files = [path for path in home.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in path.read_bytes() or path.stat().st_mode & 0o077 for path in files)

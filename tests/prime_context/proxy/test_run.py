@@ -83,7 +83,7 @@ async def test_no_key_goes_to_a_server_that_the_client_would_not_have_used(home,
         monkeypatch.setenv("OPENAI_API_BASE", model.url)
         environment = (await point_at(proxy, ["agent"], None)).environment
         assert "OPENAI_BASE_URL" not in environment and await reaches(model, environment["OPENAI_API_BASE"])
-    assert proxy.tally.requests == 1
+    assert proxy.totals.requests == 1
 
 
 KEYS = {"OPENAI_API_KEY": "dummy-openai", "ANTHROPIC_API_KEY": "dummy-anthropic"}
@@ -206,7 +206,7 @@ async def test_codex_keeps_the_provider_in_its_settings(home, files, words, key)
         started = await point_at(proxy, ["codex", *(word.replace("URL", model.url) for word in words)], None)
         given = [word for word in started.arguments if "base_url" in word]
         assert given[-1].startswith(f"{key}=") and await reaches(model, json.loads(given[-1].partition("=")[2]))
-    assert proxy.tally.requests == 1 and proxy.secret not in " ".join(started.arguments)
+    assert proxy.totals.requests == 1 and proxy.secret not in " ".join(started.arguments)
 
 
 @pytest.mark.parametrize(
@@ -241,4 +241,4 @@ async def test_claude_code_keeps_the_base_url_in_the_users_settings(home, monkey
             path = Path(started.arguments[2])
             assert not path.parent.stat().st_mode & 0o077
             assert await reaches(model, json.loads(path.read_text())["env"]["ANTHROPIC_BASE_URL"] + "/v1")
-            assert proxy.tally.requests == 1
+            assert proxy.totals.requests == 1

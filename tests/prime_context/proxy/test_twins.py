@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from prime_context.conversations import conversations
+from prime_context.archive.catalog import conversations
 from prime_context.proxy.marks import Mark, mark_history, mark_reply
 from prime_context.wire.records import Assistant, Image, ToolCall, ToolResult, User
 from tests.prime_context.proxy.clients import ERRORS, Chat, each_api, log, proxied, recover

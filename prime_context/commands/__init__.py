@@ -1,0 +1,1 @@
+"""The `/pc` commands, which every front offers."""

@@ -1,0 +1,56 @@
+"""The snapshot in words: all of it for whoever asks, and in an anchor only what the request lacks."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from prime_context.snapshot.state import Line, Snapshot
+from prime_context.wire.records import Assistant, Message, ToolResult
+
+PREAMBLE = (
+    "Notes on earlier work. Objective, requests and constraints are the user's words; later ones take precedence."
+)
+CROWDED_OUT = "Not all constraints fit here; recall searches the rest."
+ABOUT_RESULTS = ("Latest checks", "Stale, as files changed since", "Polled")
+
+
+def describe(snapshot: Snapshot) -> str:
+    rows = _rows(snapshot.lines(), constraint_ids=True) + [CROWDED_OUT] * snapshot.crowded_out
+    return "\n".join(rows) or "No task has begun."
+
+
+def anchor(snapshot: Snapshot, untold: Sequence[Line], view: Sequence[Message], result_ids: set[str]) -> str:
+    """Empty if the request shows everything. `result_ids` are those of its results."""
+    # Tool output cannot vouch for anything, or a page that quoted a constraint would keep it out of the anchor.
+    said = [message.text for message in view if not isinstance(message, ToolResult)]
+    said += [call.arguments for message in view if isinstance(message, Assistant) for call in message.calls]
+    lacking = []
+    for line in untold:
+        if not (line.proof in result_ids if line.section in ABOUT_RESULTS else _is_said(line.proof, said)):
+            lacking.append(line)
+            said.append(line.text)
+    rows = _rows(lacking, constraint_ids=False)
+    rows += [f"Withdrawn from {line.section.lower()}: {line.text}" for line in snapshot.withdrawn]
+    if not rows:
+        return ""
+    if any(line.section in ("Objective", "Latest request", "Constraints") for line in lacking):
+        rows = [PREAMBLE, *rows, *[CROWDED_OUT] * snapshot.crowded_out]
+    body = re.sub(r"(?i)<(?=[\s/]{0,8}prime_context)", "&lt;", "\n".join(rows))
+    return f"<prime_context_anchor>\n{body}\n</prime_context_anchor>"
+
+
+def _is_said(words: str, said: Iterable[str]) -> bool:
+    """test_a.py does not say a.py."""
+    return any(words in text and re.search(rf"(?<!\w){re.escape(words)}", text) for text in said)
+
+
+def _rows(lines: Iterable[Line], constraint_ids: bool) -> list[str]:
+    rows = []
+    for section, group in groupby(lines, lambda line: line.section):
+        members = list(group)
+        if not members[0].id:
+            rows.append(f"{section}: {', '.join(line.text for line in members)}")
+        else:
+            named = constraint_ids or section != "Constraints"
+            rows += [f"{section}:", *(f"- {f'{line.id} ' * named}{line.text}{line.tally}" for line in members)]
+    return rows
