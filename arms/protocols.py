@@ -13,6 +13,8 @@ Effort = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh",
 
 PURPOSE_HEADER = "x-pcbench-purpose"
 """Tells the gateway what a call is for. Without it, the purpose is `solve`."""
+RECOVERY_TOOL = "prime_context"
+"""A reply that calls only this tool is metered as a recovery."""
 TRANSCRIPT = "transcript.jsonl"
 """In the attempt's folder, in the version 3 format of pi."""
 PROGRAM = "/opt/arm"

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import uuid
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -26,6 +27,13 @@ def cache_area(name: str, mode: int) -> Path:
             folder.mkdir(parents=True, exist_ok=True)
             folder.chmod(wanted)
     return folder
+
+
+def write_cached(area: str, name: str, data: bytes) -> None:
+    """The file appears whole or not at all."""
+    draft = cache_area(area, 0o755) / f"{name}.{uuid.uuid4().hex}"
+    draft.write_bytes(data)
+    draft.replace(draft.with_name(name))
 
 
 async def built_once(target: Path, build: Callable[[Path], Awaitable[None]]) -> Path:

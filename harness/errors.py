@@ -2,7 +2,7 @@
 
 
 class BadInput(Exception):
-    """The user gave something wrong. The message is one line that names the cause; the exit status is 2."""
+    """The user gave something wrong. The message is one line that names the cause; a command exits with status 2."""
 
 
 class Fault(Exception):

@@ -1,9 +1,11 @@
 import asyncio
+import contextlib
 
 import pytest
 
 from harness.errors import BadInput
 from harness.sandbox.choose import open_sandbox
+from harness.tasks.protocol import TaskContext
 from tests.desk import Desk
 
 
@@ -32,6 +34,12 @@ def sandbox():
         return asyncio.run(open_sandbox("bubblewrap"))
     except BadInput:
         return asyncio.run(open_sandbox("docker"))
+
+
+@pytest.fixture
+async def context(sandbox):
+    async with contextlib.aclosing(TaskContext(sandbox)) as context:
+        yield context
 
 
 @pytest.fixture

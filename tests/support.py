@@ -1,6 +1,7 @@
 """Small tasks, and ways to run them."""
 
 import asyncio
+import contextlib
 import json
 import os
 import sys
@@ -11,11 +12,16 @@ from pathlib import Path
 import pytest
 
 from arms.definition import load_arms
-from harness.attempt.attempt import Attempt, Bench
-from harness.gateway.endpoints import Model, Upstream, simulated_model
+from harness.attempt.attempt import Attempt
+from harness.attempt.unrecorded import rehearse
+from harness.gateway.accounts import Budget
+from harness.gateway.endpoints import Endpoint, Upstream, simulated_endpoint
 from harness.gateway.prices import GivenPrices
-from harness.tasks.kit.folder import load_task
-from harness.tasks.kit.staging import ReadyTask
+from harness.gateway.server import Gateway
+from harness.models.protocol import LiveModel
+from harness.models.scripted_model import ScriptedModel
+from harness.tasks.find import load_task
+from harness.tasks.protocol import TaskContext
 from reports.data.schema import AttemptKey, Caps
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -72,16 +78,17 @@ def caps(attempt_usd=None, run_usd=None, attempt_tokens=None):
 
 def live_model(provider, api="chat", window=128_000):
     prices = GivenPrices.parse("5,0.5,6.25,30")
-    return Model("live", "test", "model-1", api, None, prices, window, Upstream(provider.url, KEY))
+    return Endpoint("live", "test", "model-1", api, None, prices, window, Upstream(provider.url, KEY))
 
 
 async def attempt(sandbox, task, model=None, player=None, arm="vanilla", limits=None):
     """One attempt at the task in a folder. It is stored beside that folder."""
-    ready = await ReadyTask.prepare(load_task(task), sandbox)
-    [loaded] = load_arms([str(arm)])
+    [loaded], endpoint = load_arms([str(arm)]), model or simulated_endpoint("scripted")
     key = AttemptKey(task=task.name, arm=loaded.name, repeat=1, attempt=1)
-    async with Bench.open({loaded.name: model or simulated_model("scripted")}, limits or caps()) as bench:
-        return await Attempt(bench, ready, loaded, key, task.parent / f"attempt-{loaded.name}", player).run()
+    model = ScriptedModel(endpoint, {task.name: player.steps}, rehearse) if player else LiveModel(endpoint)
+    async with contextlib.aclosing(TaskContext(sandbox)) as context, model.start(), Gateway.start() as gateway:
+        prepared, folder = await load_task(task).prepare(context), task.parent / f"attempt-{loaded.name}"
+        return await Attempt(key, prepared, loaded, model, gateway, Budget(limits or caps()), folder).run()
 
 
 @dataclass

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness.models.walkthrough import read_walkthrough
-from harness.tasks.kit.folder import WALKTHROUGH, find_task, select_tasks
+from harness.tasks.contents import WALKTHROUGH
+from harness.tasks.find import find_task, select_tasks
 from reports.data.tables import load_run
 from reports.stats.forecast import likely_cost
 from tests.support import pcbench

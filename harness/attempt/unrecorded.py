@@ -1,23 +1,35 @@
-"""Plays a task under the vanilla arm outside any run, to prove a walkthrough or to record one."""
+"""Attempts outside any run, which rehearse, prove or record a walkthrough."""
 
 import tempfile
 from pathlib import Path
 
-from arms.definition import load_arms
-from harness.attempt.attempt import Attempt, Bench
-from harness.gateway.endpoints import simulated_model
-from harness.models.simulated import Player
+from arms.definition import Arm, load_arms
+from harness.attempt.attempt import Attempt
+from harness.gateway.accounts import Budget
+from harness.gateway.endpoints import simulated_endpoint
+from harness.gateway.server import Gateway
+from harness.models.protocol import Model
+from harness.models.simulated import Player, SinglePlayerModel
 from harness.store.records import Result
-from harness.tasks.kit.staging import ReadyTask
+from harness.tasks.protocol import PreparedTask
 from reports.data.schema import AttemptKey, Caps
 
 BASELINE = "vanilla"
 
 
-async def replay(ready: ReadyTask, player: Player) -> Result:
+async def play(task: PreparedTask, player: Player) -> Result:
+    """Under the arm that walkthroughs are recorded with."""
     [arm] = load_arms([BASELINE])
-    key = AttemptKey(task=ready.task.name, arm=arm.name, repeat=1, attempt=1)
-    uncapped = Caps(attempt_usd=None, run_usd=None, attempt_tokens=None)
+    return await _run(task, arm, SinglePlayerModel(simulated_endpoint("scripted"), player), judged=True)
+
+
+async def rehearse(task: PreparedTask, arm: Arm, model: Model) -> Result:
+    return await _run(task, arm, model, judged=False)
+
+
+async def _run(task: PreparedTask, arm: Arm, model: Model, judged: bool) -> Result:
+    key = AttemptKey(task=task.task.name, arm=arm.name, repeat=1, attempt=1)
+    uncapped = Budget(Caps(attempt_usd=None, run_usd=None, attempt_tokens=None))
     with tempfile.TemporaryDirectory() as scratch:
-        async with Bench.open({arm.name: simulated_model("scripted")}, uncapped) as bench:
-            return await Attempt(bench, ready, arm, key, Path(scratch, "attempt"), player).run()
+        async with model.start(), Gateway.start() as gateway:
+            return await Attempt(key, task, arm, model, gateway, uncapped, Path(scratch, "attempt"), judged).run()

@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from arms.definition import Arm
-from harness.commands.options import RunOptions
 from harness.run.experiment import Setup
+from harness.run.spec import RunSpec
 from harness.run.workers import Status
 from harness.store.journal import Entry
 from harness.store.records import Result
@@ -49,7 +49,7 @@ def build() -> str:
 class Order:
     """Comes after the trees that it names."""
 
-    options: RunOptions
+    spec: RunSpec
     started: datetime
     tasks: Sequence[str]
     """Their names. One that is not a tree is built in."""
@@ -105,7 +105,7 @@ class Confirm:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Progress:
     under_way: dict[AttemptKey, Status]
     worst_lag: float
 

@@ -1,29 +1,28 @@
-"""Keeps a run's sites in step with the cluster's workers, as they come and go."""
+"""Keeps a run's workers in step with the cluster's, as they come and go."""
 
 import asyncio
 import contextlib
 import logging
-import sys
 import time
-import traceback
 from collections.abc import AsyncIterator
 from typing import Any
 
 from harness.cluster.channel import Channel, Unfit
-from harness.cluster.remote import RemoteSite
+from harness.cluster.remote import RemoteWorker
 from harness.cluster.transfer import pack
 from harness.errors import BadInput, Fault
+from harness.log import log
 from harness.run.experiment import Setup
 from harness.run.resume import differences
 from harness.run.schedule import Schedule
-from prime_context.errors import plain
 
-ROLL_SECONDS = 1
+POLL_SECONDS = 1
 
 
 @contextlib.asynccontextmanager
-async def enlist(address: str, schedule: Schedule, earlier: Setup | None) -> AsyncIterator[None]:
-    """Give the schedule a site for each worker. On entering, it has at least one."""
+async def cluster(schedule: Schedule, earlier: Setup | None) -> AsyncIterator[None]:
+    """Give the schedule the workers of the cluster that the run names. On entering, it has at least one."""
+    address = schedule.experiment.spec.scheduler
     try:
         import dask
         from distributed import Client
@@ -33,28 +32,28 @@ async def enlist(address: str, schedule: Schedule, earlier: Setup | None) -> Asy
     # A lost worker gets one line from us, not a traceback from each call that was under way.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.tcp"))
-    roster = _Roster(schedule, earlier, patience)
+    pool = _Pool(schedule, earlier, patience)
     try:
         client = await Client(address, asynchronous=True, set_as_default=False, name="pcbench")  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise BadInput(f"no dask scheduler answers at {address} ({error})") from error
-    keeper = asyncio.create_task(roster.keep(client))
+    keeper = asyncio.create_task(pool.keep(client))
     try:
-        await roster.gather(keeper)
+        await pool.gather(keeper)
         yield
     finally:
         keeper.cancel()
         await asyncio.wait([keeper])
-        await roster.dismiss()
+        await pool.close()
         await client.close()
 
 
-class _Roster:
+class _Pool:
     def __init__(self, schedule: Schedule, setup: Setup | None, patience: float) -> None:
         self._schedule = schedule
         self._trees, self._order = pack(schedule.experiment)
         self._setup = setup
-        """What every worker must agree with: the earlier sitting's, or the first worker's."""
+        """What every worker must agree with: what the run began on, or the first worker's."""
         self._patience = patience
         """Seconds of silence after which the other side is taken to be gone."""
         self._members: dict[str, tuple[Channel, asyncio.Task[None]]] = {}
@@ -65,14 +64,14 @@ class _Roster:
     async def gather(self, keeper: asyncio.Task[None]) -> None:
         """Wait for the workers that are there now. Slow ones join later."""
         first_ready = None
-        while not (self._schedule.sites or self._unfit) or self._preparing:
+        while not (self._schedule.workers or self._unfit) or self._preparing:
             if keeper.done():
                 raise Fault(self._schedule.stopped)
-            first_ready = first_ready or (time.monotonic() if self._schedule.sites else None)
+            first_ready = first_ready or (time.monotonic() if self._schedule.workers else None)
             if first_ready and time.monotonic() - first_ready > self._patience:
                 break
             await asyncio.sleep(0.05)
-        if not self._schedule.sites:
+        if not self._schedule.workers:
             address, reason = next(iter(self._unfit.items()))
             raise BadInput(f"no worker can run this; {address}: {reason}")
         self._begun = True
@@ -85,21 +84,21 @@ class _Roster:
         try:
             while time.monotonic() - last_served < 2 * self._patience:
                 async with asyncio.timeout(self._patience):
-                    self._take_roll(client, set(await client.nthreads()))
+                    self._update(client, set(await client.nthreads()))
                 if self._preparing or not self._schedule.stranded:
                     last_served = time.monotonic()
-                await asyncio.sleep(ROLL_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
             self._schedule.stop(f"the cluster had no usable worker for {2 * self._patience:g} s")
         except (OSError, RuntimeError, AttributeError):
             # A client that has lost its scheduler raises any of these.
             self._schedule.stop("the scheduler was lost")
-            self._take_roll(client, set())
+            self._update(client, set())
         except Exception:
             # Or the schedule would wait for a worker for ever.
             self._schedule.stop("the harness failed")
-            traceback.print_exc()
+            log.exception("The harness failed")
 
-    def _take_roll(self, client: Any, present: set[str]) -> None:
+    def _update(self, client: Any, present: set[str]) -> None:
         for address, (channel, life) in list(self._members.items()):
             if life.done():
                 del self._members[address]
@@ -109,19 +108,19 @@ class _Roster:
         for address in present - self._members.keys() - self._unfit.keys():
             channel = Channel(client, address, self._patience)
             self._preparing.add(address)
-            self._members[address] = channel, asyncio.create_task(self._employ(channel))
+            self._members[address] = channel, asyncio.create_task(self._serve(channel))
 
-    async def _employ(self, channel: Channel) -> None:
+    async def _serve(self, channel: Channel) -> None:
         experiment, address = self._schedule.experiment, channel.address
-        site = RemoteSite(channel, experiment, self._schedule.budget)
+        worker = RemoteWorker(channel, experiment, self._schedule.budget)
         try:
-            ready = await site.prepare(self._trees, self._order)
+            ready = await worker.prepare(self._trees, self._order)
             if found := differences(experiment.describe(self._setup or ready.setup), ready.info):
                 raise Unfit(f"there, {found}")
             self._setup = self._setup or ready.setup
-            self._schedule.add(site)
+            self._schedule.add(worker)
             self._preparing.remove(address)
-            await site.serve()
+            await worker.serve()
         except Unfit as reason:
             self._unfit[address] = str(reason)
         except (EOFError, OSError) as error:
@@ -130,17 +129,17 @@ class _Roster:
                 self._unfit[address] = f"it stopped while it was getting ready; see its log ({type(error).__name__})"
         finally:
             self._preparing.discard(address)
-            site.lose(f"the worker {address} was lost")
+            worker.lose(f"the worker {address} was lost")
         if self._begun:
             unfit = self._unfit.get(address)
             _warn(f"Leaving out the worker {address}: {unfit}" if unfit else f"Lost the worker {address}")
         await channel.close()
 
-    async def dismiss(self) -> None:
+    async def close(self) -> None:
         for _, life in self._members.values():
             life.cancel()
         await asyncio.gather(*(channel.close() for channel, _ in self._members.values()))
 
 
 def _warn(text: str) -> None:
-    print(plain(" ".join(text.splitlines())), file=sys.stderr, flush=True)
+    log.warning(" ".join(text.splitlines()))

@@ -14,8 +14,8 @@ from harness.cluster.messages import (
     Interrupt,
     Noted,
     Order,
+    Progress,
     Ready,
-    Standing,
     Start,
     Unable,
     build,
@@ -32,7 +32,7 @@ WORKER_FILE = "worker.txt"
 
 
 @dataclass
-class _Away:
+class _RemoteAttempt:
     """An attempt on the worker."""
 
     folder: Path
@@ -42,7 +42,7 @@ class _Away:
     problem: OSError | None = None
 
 
-class RemoteSite:
+class RemoteWorker:
     setup: Setup
 
     def __init__(self, channel: Channel, experiment: Experiment, budget: Budget) -> None:
@@ -51,8 +51,8 @@ class RemoteSite:
         self._channel = channel
         self._folders = {task.name: task.folder for task in experiment.tasks}
         self._budget = budget
-        self._away: dict[str, _Away] = {}
-        self._standing: dict[AttemptKey, Status] = {}
+        self._attempts: dict[str, _RemoteAttempt] = {}
+        self._progress: dict[AttemptKey, Status] = {}
         self._posted = asyncio.Event()
 
     async def prepare(self, trees: Sequence[Tree], order: Order) -> Ready:
@@ -73,47 +73,47 @@ class RemoteSite:
 
     async def serve(self) -> None:
         """Raises EOFError or OSError when the worker is lost, and Unfit when it gives up."""
-        speaker = asyncio.create_task(self._speak())
+        sender = asyncio.create_task(self._send_posted())
         try:
             while True:
-                self._hear(await self._channel.next())
+                self._receive(await self._channel.next())
         finally:
-            speaker.cancel()
+            sender.cancel()
 
     def lose(self, reason: str) -> None:
         self.lost = self.lost or reason
-        for away in self._away.values():
+        for attempt in self._attempts.values():
             # As a resume counts them: the provider may well bill what it was sent.
-            self._budget.spent += sum(away.unanswered.values())
-            away.unanswered.clear()
-            away.ended.set()
+            self._budget.spent += sum(attempt.unanswered.values())
+            attempt.unanswered.clear()
+            attempt.ended.set()
 
     async def run(self, key: AttemptKey, folder: Path) -> None:
         folder.mkdir(parents=True)
         (folder / WORKER_FILE).write_text(f"{self._channel.address}\n")
         if self.lost:
             return
-        self._away[attempt_name(key)] = away = _Away(folder)
+        self._attempts[attempt_name(key)] = attempt = _RemoteAttempt(folder)
         self._post(Start(key))
         try:
-            await away.ended.wait()
+            await attempt.ended.wait()
         except asyncio.CancelledError:
             self._post(Interrupt(key))
-            await away.ended.wait()
+            await attempt.ended.wait()
             raise
         finally:
-            del self._away[attempt_name(key)]
-        if away.problem:
-            raise away.problem
+            del self._attempts[attempt_name(key)]
+        if attempt.problem:
+            raise attempt.problem
 
     def under_way(self) -> dict[AttemptKey, Status]:
-        return {key: status for key, status in self._standing.items() if attempt_name(key) in self._away}
+        return {key: status for key, status in self._progress.items() if attempt_name(key) in self._attempts}
 
     def _post(self, message: object) -> None:
         self._channel.post(message)
         self._posted.set()
 
-    async def _speak(self) -> None:
+    async def _send_posted(self) -> None:
         try:
             while await self._posted.wait():
                 self._posted.clear()
@@ -121,32 +121,32 @@ class RemoteSite:
         except OSError:
             self._channel.drop()
 
-    def _hear(self, message: object) -> None:
+    def _receive(self, message: object) -> None:
         match message:
             case Noted(key, entry):
-                away = self._away[attempt_name(key)]
+                attempt = self._attempts[attempt_name(key)]
                 self._budget.note(key, entry)
-                away.unanswered[entry.number] = entry.charge * (entry.event == "sent")
-                self._write(away, lambda: append(away.folder, entry))
+                attempt.unanswered[entry.number] = entry.charge * (entry.event == "sent")
+                self._write(attempt, lambda: append(attempt.folder, entry))
             case Confirm(key):
-                problem = self._away[attempt_name(key)].problem
+                problem = self._attempts[attempt_name(key)].problem
                 self._post(Confirmed(self._budget.spent, str(problem) if problem else None))
             case Piece() as piece if piece.kind != "link":
-                away = self._away[piece.tree]
-                self._write(away, lambda: piece.store(away.folder))
+                attempt = self._attempts[piece.tree]
+                self._write(attempt, lambda: piece.store(attempt.folder))
             case Finished(key, result):
-                away = self._away[attempt_name(key)]
-                if not away.problem:
-                    self._write(away, lambda: save_result(away.folder, result, self._folders[key.task]))
-                away.ended.set()
-            case Standing(under_way, worst_lag):
-                self._standing, self.worst_lag = under_way, worst_lag
+                attempt = self._attempts[attempt_name(key)]
+                if not attempt.problem:
+                    self._write(attempt, lambda: save_result(attempt.folder, result, self._folders[key.task]))
+                attempt.ended.set()
+            case Progress(under_way, worst_lag):
+                self._progress, self.worst_lag = under_way, worst_lag
             case Unable(reason):
                 raise Unfit(reason)
 
-    def _write(self, away: _Away, write: Callable[[], None]) -> None:
+    def _write(self, attempt: _RemoteAttempt, write: Callable[[], None]) -> None:
         """A full disk here is no fault of the worker."""
         try:
             write()
         except OSError as error:
-            away.problem = away.problem or error
+            attempt.problem = attempt.problem or error

@@ -9,9 +9,10 @@ from typing import Literal
 from arms.definition import Arm
 from harness.cluster.messages import Order
 from harness.errors import BadInput
-from harness.run.experiment import Experiment, is_built_in
+from harness.run.experiment import Experiment
 from harness.tasks.contents import BACKSTAGE
-from harness.tasks.kit.folder import Task, find_task, load_task
+from harness.tasks.find import find_task, is_built_in, load_task
+from harness.tasks.protocol import Task
 
 PIECE = 2**20
 MOST_SENT = 2 * 2**30
@@ -88,9 +89,9 @@ def pack(experiment: Experiment) -> tuple[list[Tree], Order]:
         _moved(arm, take)
     _refuse_excess(trees.values())
     # With no scheduler of its own, a worker runs the pairs itself, and so needs its own key.
-    options = replace(experiment.options, scheduler=None, out=None, resume=None)
+    spec = experiment.spec.model_copy(update={"scheduler": None, "out": None, "resume": None})
     tasks, names = [task.name for task in experiment.tasks], {key: tree.name for key, tree in trees.items()}
-    return list(trees.values()), Order(options, experiment.started, tasks, experiment.arms, names)
+    return list(trees.values()), Order(spec, experiment.started, tasks, experiment.arms, names)
 
 
 def unpack(order: Order, folder: Path) -> Experiment:
@@ -98,7 +99,7 @@ def unpack(order: Order, folder: Path) -> Experiment:
     places: Mapping[str, Path] = {key: folder / tree for key, tree in order.trees.items()}
     tasks: list[Task] = [load_task(places.get(name) or find_task(name)) for name in order.tasks]
     arms = [_moved(arm, lambda path, _: str(places[path])) for arm in order.arms]
-    return Experiment.check(order.options, tasks, arms, order.started)
+    return Experiment.check(order.spec, tasks, arms, order.started)
 
 
 def _moved(arm: Arm, place: Callable[[str, bool], str]) -> Arm:

@@ -5,6 +5,7 @@ import gc
 import inspect
 import io
 import json
+import logging
 import sys
 from collections.abc import Coroutine
 from pathlib import Path
@@ -15,6 +16,7 @@ from typer import Argument, Option
 
 from harness.commands.options import RunOptions, SandboxOption
 from harness.errors import BadInput, Fault
+from harness.log import log
 from harness.standalone.options import AgentOptions
 from prime_context.errors import plain, usage_line
 from prime_context.version import offer_version
@@ -43,11 +45,15 @@ def _gate(work: Coroutine[Any, Any, bool]) -> None:
         raise typer.Exit(FAILED)
 
 
-def run(context: typer.Context, **options: Any) -> None:
-    from harness.commands.run import run
+def run(context: typer.Context, dry_run: bool, **options: Any) -> None:
+    import asyncio
 
+    from harness.commands.run import run
+    from harness.run.spec import RunSpec
+
+    # A resume must tell an option that was typed from one that has its default.
     typed = [name for name in options if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"]
-    if not run(RunOptions(**options), typed):
+    if not asyncio.run(run(RunSpec.parse(**{name: options[name] for name in typed}), dry_run)):
         raise typer.Exit(INCOMPLETE)
 
 
@@ -85,10 +91,12 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of Markdown.")] = False,
 ) -> None:
     """Gate a release: exit 1 on a regression, 0 if one is ruled out, 3 if the data cannot tell."""
-    from harness.commands.results import compare
+    from harness.api.results import compare
 
-    answer = compare(base_run, new_run, arm, max_cost_increase, max_pass_drop, max_time_increase, as_json)
-    raise typer.Exit({"ok": 0, "regression": FAILED, "inconclusive": INCOMPLETE}[answer])
+    margins = {"max_cost_increase": max_cost_increase, "max_time_increase": max_time_increase}
+    gate = compare(base_run, new_run, arm=arm, max_pass_drop=max_pass_drop, **margins)
+    print(json.dumps(gate.details, indent=2) if as_json else gate.markdown.rstrip())
+    raise typer.Exit({"ok": 0, "regression": FAILED, "inconclusive": INCOMPLETE}[gate.result])
 
 
 @app.command()
@@ -240,7 +248,16 @@ def task_record(
     _gate(record(attempt, author, tries, replace, sandbox))
 
 
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return plain(super().format(record))
+
+
 def main() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainFormatter())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
     # At its usual pace, the collector takes a fifth of the time of importing pandas or an SDK, and more at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
@@ -256,14 +273,13 @@ def main() -> None:
 
 def _explain(error: Exception) -> int:
     """Say in one line what went wrong, and give the exit status. A bug of ours keeps its traceback."""
-    from prime_context.user_files import FileError
-    from reports.data.folder import RunFolderError
+    from harness.api import errors
 
     if isinstance(error, typer.TyperException):
         message, status = usage_line(error.format_message()), BAD_INPUT
         if "extra argument" in message:
             message += {"run": "; name a task with --task", "play": "; put the command in quotes"}.get(sys.argv[1], "")
-    elif isinstance(error, BadInput | FileError | RunFolderError):
+    elif isinstance(error, errors.BAD_INPUT):
         message, status = str(error), BAD_INPUT
     elif isinstance(error, Fault | OSError):
         message, status = str(error), INCOMPLETE

@@ -1,12 +1,14 @@
-"""The commands that read a run folder, or make one from a table: report, compare, view, import and export."""
+"""The commands that read a run folder, or make one from a table: report, view, import and export."""
 
 import json
 import sys
 import webbrowser
 from pathlib import Path
 
+from harness.api.results import checked_output
 from harness.errors import BadInput
-from harness.store.folder import REPORT, VIEW, claim, read_run, refuse_used
+from harness.run.reading import read_run
+from harness.store.folder import REPORT, VIEW, claim, refuse_used
 from prime_context.errors import plain
 from reports.data.folder import encodable, replacing, write_info
 from reports.data.schema import AttemptKey, Selection
@@ -19,7 +21,7 @@ def report(folder: Path, output: Path | None, select: Selection, as_data: bool, 
 
     if as_data and (check or output):
         raise BadInput("--json prints to standard output; it does not go with -o or --check")
-    run, path = read_run(folder, select), _output(output or folder / REPORT, ".md")
+    run, path = read_run(folder, select), checked_output(output or folder / REPORT, ".md")
     if as_data:
         print(json.dumps(as_json(run), indent=2))
         return True
@@ -35,29 +37,11 @@ def report(folder: Path, output: Path | None, select: Selection, as_data: bool, 
     return True
 
 
-def compare(
-    base: Path, new: Path, arm: str, cost: float | None, passes: float, time: float | None, as_data: bool
-) -> str:
-    """Margins are in percent. Returns the gate's answer."""
-    from reports.render.gate_report import gate_json, gate_markdown
-    from reports.stats.gate import Margins, compare_runs
-
-    if not all(0 <= margin < float("inf") for margin in (cost, passes, time) if margin is not None):
-        raise BadInput("a margin is a number of 0 or more, such as 20")
-    runs = read_run(base), read_run(new)
-    if time is not None and runs[1].simulated:
-        raise BadInput("--max-time-increase needs live runs; a scripted run says nothing of speed")
-    margins = Margins(None if cost is None else cost / 100, passes / 100, None if time is None else time / 100)
-    gate = compare_runs(*runs, arm, margins)
-    print(json.dumps(gate_json(gate), indent=2) if as_data else gate_markdown(gate).rstrip())
-    return gate.answer
-
-
 def view(folder: Path, output: Path | None, select: Selection, launch: bool) -> None:
     from harness.store.turns import attempt_folder, read_turns
     from reports.render.viewer import render_html
 
-    run, path = read_run(folder, select), _output(output or folder / VIEW, ".html")
+    run, path = read_run(folder, select), checked_output(output or folder / VIEW, ".html")
     with replacing(path) as file:
         for piece in render_html(
             run, lambda key: read_turns(found) if (found := attempt_folder(folder, key)) else None
@@ -87,13 +71,13 @@ def import_table(table: Path, folder: Path, baseline: str | None) -> None:
 
 
 def export_csv(folder: Path, output: Path | None) -> None:
-    from reports.data import csv_table as exchange
+    from reports.data import csv_table
 
-    text = exchange.export_csv(read_run(folder))
+    text = csv_table.export_csv(read_run(folder))
     if output is None:
         sys.stdout.buffer.write("\r\n".join(map(plain, text.split("\r\n"))).encode())
         return
-    with replacing(_output(output, ".csv")) as file:
+    with replacing(checked_output(output, ".csv")) as file:
         # The byte-order mark tells Excel that this is UTF-8.
         file.write(text.encode("utf-8-sig"))
     print(plain(f"Wrote {output}"))
@@ -113,10 +97,3 @@ def export_atif(folder: Path, output: Path | None) -> None:
     if not written:
         raise BadInput(f"{folder} has no transcripts, which ATIF needs; use --format csv")
     print(plain(f"Wrote {written} of {len(run.attempts)} attempts to {target}"))
-
-
-def _output(path: Path, suffix: str) -> Path:
-    """The suffix keeps a slip of the hand from overwriting a run's own files."""
-    if path.suffix.lower() != suffix:
-        raise BadInput(f"-o takes a file that ends in {suffix}, not {path}")
-    return path

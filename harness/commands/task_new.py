@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.tasks.contents import files_in
-from harness.tasks.kit.folder import select_tasks
+from harness.tasks.find import select_tasks
 from prime_context.errors import plain
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -27,4 +27,4 @@ def list_tasks() -> None:
     width = max(len(task.name) for task in tasks)
     print(f"{'Task':{width}}  Class  Stages  Subject")
     for task in tasks:
-        print(f"{task.name:{width}}  {task.settings.task_class:5}  {len(task.messages):<6}  {task.settings.subject}")
+        print(f"{task.name:{width}}  {task.task_class:5}  {len(task.stages):<6}  {task.subject}")

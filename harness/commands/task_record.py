@@ -1,18 +1,19 @@
 """`pcbench task record`: turns a passing attempt into its task's walkthrough."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from arms.protocols import TRANSCRIPT
-from harness.attempt.unrecorded import BASELINE, replay
+from harness.attempt.unrecorded import BASELINE, play
 from harness.errors import BadInput
 from harness.models.recorder import Recorder, agreed_steps
 from harness.models.walkthrough import SHELL_TOOL, Header, Step, Walkthrough
 from harness.sandbox.choose import open_sandbox
 from harness.store.records import load_result
 from harness.tasks.contents import WALKTHROUGH
-from harness.tasks.kit.folder import load_task
-from harness.tasks.kit.staging import ReadyTask
+from harness.tasks.find import load_task
+from harness.tasks.protocol import TaskContext
 from prime_context.errors import plain
 from prime_context.wire.content import WireError, arguments_object
 from prime_context.wire.records import Assistant
@@ -37,14 +38,15 @@ async def record(attempt: Path, author: str | None, tries: int, replace: bool, s
     except (WireError, OSError) as error:
         raise BadInput(str(error)) from error
 
-    ready = await ReadyTask.prepare(task, await open_sandbox(sandbox_name))
     recorders = [Recorder(steps) for _ in range(REPLAYS)]
-    for number, recorder in enumerate(recorders, 1):
-        result = await replay(ready, recorder)
-        print(plain(f"Replay {number} of {REPLAYS}: {result.attempt.outcome} {result.why}".strip()), flush=True)
-        if result.attempt.outcome != "pass":
-            print("Nothing was written. A solve must not depend on its pauses or process ids; solve it again.")
-            return False
+    async with contextlib.aclosing(TaskContext(await open_sandbox(sandbox_name))) as context:
+        prepared = await task.prepare(context)
+        for number, recorder in enumerate(recorders, 1):
+            result = await play(prepared, recorder)
+            print(plain(f"Replay {number} of {REPLAYS}: {result.attempt.outcome} {result.why}".strip()), flush=True)
+            if result.attempt.outcome != "pass":
+                print("Nothing was written. A solve must not depend on its pauses or process ids; solve it again.")
+                return False
     header = Header(author=author or f"model-authored ({model.name})", recorded_with=model.name, tries=tries)
     walkthrough = Walkthrough(header, agreed_steps(recorders))
     with replacing(target) as file:

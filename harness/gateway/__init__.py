@@ -1,1 +1,1 @@
-"""The meter between every arm and its model, and the models that need no provider."""
+"""The meter between every arm and its model."""

@@ -1,29 +1,18 @@
 """Who has spent what, and whether they may spend more."""
 
-import asyncio
-import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from harness.gateway.endpoints import Model, Upstream
+from harness.gateway.endpoints import Endpoint
+from harness.stops import Stop
 from harness.store.journal import Entry, append
-from harness.store.sent_results import SEEN_FILE, Sightings
 from prime_context.wire.records import Usage
 from reports.data.folder import encodable
-from reports.data.schema import AttemptKey, CallRow, Caps, CostBasis, Outcome
+from reports.data.schema import AttemptKey, CallRow, Caps, CostBasis
 
 MOST_CALLS = 400
 # What a call of unknown usage is taken to have written, for the caps alone.
 GUESSED_OUTPUT = 4_000
-
-
-@dataclass(frozen=True)
-class Stop:
-    """Why an attempt ended before its agent had finished."""
-
-    outcome: Outcome
-    reason: str
 
 
 @dataclass
@@ -41,16 +30,16 @@ class Budget:
         return None if self.covers() else f"the run reached its budget of ${self.caps.run_usd:g}"
 
     def note(self, key: AttemptKey, entry: Entry) -> None:
-        """Hear of each line of an attempt's journal."""
+        """Count a line that an attempt adds to its journal."""
         if entry.event == "ended":
             self.spent += entry.charge
 
     async def confirm(self, key: AttemptKey) -> None:
-        """Wait until whoever keeps the run's record has heard those lines. Here that is this process."""
+        """Wait until the run has stored those lines. Only a cluster's worker has to wait."""
 
 
 @dataclass
-class _Tally:
+class _Total:
     dollars: float = 0.0
     tokens: int = 0
     calls: int = 0
@@ -72,32 +61,16 @@ class Account:
     """One attempt's calls. Its journal has a line before each is forwarded and another when it ends."""
 
     def __init__(
-        self,
-        key: AttemptKey,
-        model: Model,
-        upstream: Upstream,
-        budget: Budget,
-        folder: Path,
-        most_calls: int | None = MOST_CALLS,
+        self, key: AttemptKey, endpoint: Endpoint, budget: Budget, folder: Path, most_calls: int | None = MOST_CALLS
     ) -> None:
-        self.token = secrets.token_urlsafe(24)
-        # Digits, because they come to the same number of tokens whatever they are.
-        self.mark = f"{secrets.randbelow(10**12):012d}"
-        self.model = model
-        self.upstream = upstream
+        self.endpoint = endpoint
+        self.folder = folder
         self.calls: list[CallRow] = []
-        self.stop: Stop | None = None
-        self.closed = False
-        self.stalled = False
-        """Whether a call outlasted the attempt, and the provider then sent nothing more."""
-        self.sightings = Sightings(folder / SEEN_FILE)
-        self.in_flight: set[asyncio.Task[Any]] = set()
         self.waited = 0.0
         """Seconds lost to the provider's faults and rate limits, counted as soon as they are certain."""
         self._key = key
         self._budget = budget
-        self._folder = folder
-        self._all, self._answered = _Tally(), _Tally()
+        self._all, self._answered = _Total(), _Total()
         self._most_calls = most_calls
         self._tries = 0
 
@@ -107,13 +80,14 @@ class Account:
         return self._all.dollars
 
     def refusal(self) -> Stop | None:
+        """Why no further call may be made."""
         caps = self._budget.caps
         if cap := self._answered.reaches(caps, self._most_calls):
-            return Stop("limit", f"the attempt reached its cap of {cap}")
+            return Stop("cap", f"the attempt reached its cap of {cap}")
         if cap := self._all.reaches(caps, self._most_calls):
-            return Stop("error", f"calls that the provider broke off took the attempt to its cap of {cap}")
+            return Stop("provider", f"calls that the provider broke off took the attempt to its cap of {cap}")
         if reason := self._budget.exhausted:
-            return Stop("interrupted", reason)
+            return Stop("budget", reason)
         return None
 
     async def sent(self, purpose: str, size: int) -> int:
@@ -140,8 +114,8 @@ class Account:
         """Record a call that the provider took. Unknown usage stays unknown, but is not free under the caps."""
         counted = usage or _guess(size)
         charge = self._cost(counted)[0] or 0.0
-        for tally in [self._all] if error else [self._all, self._answered]:
-            tally.add(charge, counted.total)
+        for total in [self._all] if error else [self._all, self._answered]:
+            total.add(charge, counted.total)
         self.calls.append(self._row(purpose, usage, seconds, refusals, error))
         self._note(Entry(event="ended", number=number, row=self.calls[-1], charge=charge))
 
@@ -153,7 +127,7 @@ class Account:
             **self._key.model_dump(),
             call=len(self.calls) + 1,
             purpose=encodable(purpose),
-            model=self.model.name,
+            model=self.endpoint.name,
             seconds=seconds,
             refusals=refusals,
             cost_usd=cost,
@@ -169,14 +143,14 @@ class Account:
     def _cost(self, usage: Usage) -> tuple[float | None, CostBasis | None]:
         if usage.billed_usd is not None:
             return usage.billed_usd, "billed"
-        if self.model.prices is None:
+        if self.endpoint.prices is None:
             return None, None
-        return self.model.prices.cost(usage), "list_price" if self.model.kind == "live" else "simulated"
+        return self.endpoint.prices.cost(usage), "list_price" if self.endpoint.live else "simulated"
 
     def _note(self, entry: Entry) -> None:
         # The budget first: money is spent whether or not the disk has room to say so.
         self._budget.note(self._key, entry)
-        append(self._folder, entry)
+        append(self.folder, entry)
 
 
 def _guess(size: int) -> Usage:

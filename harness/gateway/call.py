@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 import aiohttp
 import tenacity
 
-from arms.protocols import PURPOSE_HEADER
+from arms.protocols import PURPOSE_HEADER, RECOVERY_TOOL
 from harness.gateway.accounts import Account
+from harness.gateway.endpoints import Upstream
 from harness.gateway.waits import advised_wait
-from harness.models.walkthrough import RECOVERY_TOOL
+from harness.stops import Stop
 from prime_context.wire.apis import APIS, ApiName
 from prime_context.wire.chat_stream import numbered
 from prime_context.wire.errors import ErrorKind, classify, describe_refusal, error_fields, write_error
@@ -40,6 +41,8 @@ class Answer:
     """Whether the provider may have done, and so billed, any work."""
     usage: Usage | None = None
     purpose: str | None = None
+    stop: Stop | None = None
+    """Set if a cap or the budget kept the call from being sent."""
 
     @classmethod
     def failure(cls, message: str, taken: bool) -> "Answer":
@@ -63,9 +66,19 @@ class Answer:
 
 class Call:
     def __init__(
-        self, session: aiohttp.ClientSession, account: Account, api: ApiName, body: Json, headers: Mapping[str, str]
+        self,
+        session: aiohttp.ClientSession,
+        account: Account,
+        upstream: Upstream,
+        api: ApiName,
+        body: Json,
+        headers: Mapping[str, str],
     ) -> None:
+        self.stalled = False
+        """Whether the call outlasted its attempt, and the provider then sent nothing more."""
         self._session = session
+        self._upstream = upstream
+        self._abandoned = False
         self._account = account
         self._api = APIS[api]
         self._body = json.dumps(body).encode()
@@ -76,17 +89,21 @@ class Call:
             name.lower(): value for name, value in headers.items() if name.lower().startswith("anthropic-")
         }
         self._headers["content-type"] = "application/json"
-        if key := account.upstream.key:
+        if key := upstream.key:
             self._headers |= {"x-api-key": key} if api == "messages" else {"authorization": f"Bearer {key}"}
-        if account.model.kind != "live":
+        if not account.endpoint.live:
             self._headers[PURPOSE_HEADER] = self._purpose
+
+    def abandon(self) -> None:
+        """The attempt has ended. A try under way goes on, so that its cost is known."""
+        self._abandoned = True
 
     async def forward(self, hung_up: Callable[[], bool]) -> Answer:
         """The last try's answer. Once the caller has hung up, a try under way is finished and no other is begun."""
         account = self._account
 
         def unwanted() -> bool:
-            return account.closed or hung_up()
+            return self._abandoned or hung_up()
 
         async def try_if_wanted() -> Answer:
             if unwanted():
@@ -110,17 +127,16 @@ class Call:
         number = await account.sent(self._purpose, len(self._body))
         # Other attempts may have spent the budget during a wait, or on other machines.
         if stop := account.refusal():
-            account.stop = account.stop or stop
             account.refused(number, stop.reason)
             said = write_error("billing_error", stop.reason)
-            return Answer(402, json.dumps(said).encode(), {}, "account", said["error"], taken=False)
+            return Answer(402, json.dumps(said).encode(), {}, "account", said["error"], taken=False, stop=stop)
         answer = Answer.failure("the attempt ended before the reply did", taken=True)
         try:
             answer = await self._exchange()
         finally:
             seconds = time.monotonic() - started
-            if answer.problem == "transient" and account.closed:
-                account.stalled |= not self._heard_late
+            if answer.problem == "transient" and self._abandoned:
+                self.stalled |= not self._heard_late
             elif answer.problem == "transient":
                 account.waited += seconds
             if answer.taken:
@@ -135,7 +151,7 @@ class Call:
         return answer
 
     async def _exchange(self) -> Answer:
-        url = self._account.upstream.url + self._api.PATH
+        url = self._upstream.url + self._api.PATH
         try:
             # A redirect would carry the key to wherever it points.
             async with self._session.post(
@@ -144,13 +160,13 @@ class Call:
                 headers=self._headers,
                 allow_redirects=False,
                 proxy=http_proxy_for(url),
-                timeout=TIMEOUT if self._account.model.kind == "live" else aiohttp.ClientTimeout(),
+                timeout=TIMEOUT if self._account.endpoint.live else aiohttp.ClientTimeout(),
             ) as response:
                 # Whole, so that a stream which breaks can be tried again without the arm knowing.
                 chunks = []
                 async for chunk in response.content.iter_any():
                     chunks.append(chunk)
-                    self._heard_late = self._account.closed
+                    self._heard_late = self._abandoned
                 body = self._redact(b"".join(chunks))
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             return Answer.failure(f"cannot reach {url} ({type(error).__name__})", taken=False)
@@ -196,7 +212,7 @@ class Call:
 
     def _redact(self, body: bytes) -> bytes:
         """Providers quote a key that they refuse. A short stand-in for one, like `none`, is just a word."""
-        key = self._account.upstream.key
+        key = self._upstream.key
         return body.replace(key.encode(), b"[key]") if len(key) >= 12 else body
 
 

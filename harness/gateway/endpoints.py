@@ -1,4 +1,4 @@
-"""Turns `--model` and its companions into a model to call."""
+"""Turns `--model` and its companions into an endpoint: where a model is called, and at what price."""
 
 import os
 import re
@@ -43,7 +43,7 @@ class ModelChoice:
 
 
 @dataclass(frozen=True)
-class Model:
+class Endpoint:
     kind: Literal["scripted", "manual", "live"]
     provider: str
     name: str
@@ -54,6 +54,11 @@ class Model:
     upstream: Upstream | None = None
     """None for the models that the harness serves itself."""
     window_was_set: bool = False
+
+    @property
+    def live(self) -> bool:
+        """Whether calls go to a real provider, and cost real money."""
+        return self.upstream is not None
 
     @property
     def at_its_provider(self) -> bool:
@@ -72,22 +77,24 @@ class Model:
         )
 
 
-def simulated_model(kind: Literal["scripted", "manual"], api: ApiName = "chat", price: str | None = None) -> Model:
+def simulated_endpoint(
+    kind: Literal["scripted", "manual"], api: ApiName = "chat", price: str | None = None
+) -> Endpoint:
     prices = GivenPrices.parse(price) if price else SIMULATED_PRICES
-    return Model(kind, "pcbench", kind, api, None, prices, SIMULATED_PRICES.window or DEFAULT_WINDOW)
+    return Endpoint(kind, "pcbench", kind, api, None, prices, SIMULATED_PRICES.window or DEFAULT_WINDOW)
 
 
-def choose_model(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
-    model = _with_listed_window(choice, date, with_key)
-    return replace(model, window=choice.window, window_was_set=True) if choice.window else model
+def choose_endpoint(choice: ModelChoice, date: datetime, with_key: bool) -> Endpoint:
+    endpoint = _with_listed_window(choice, date, with_key)
+    return replace(endpoint, window=choice.window, window_was_set=True) if choice.window else endpoint
 
 
-def _with_listed_window(choice: ModelChoice, date: datetime, with_key: bool) -> Model:
+def _with_listed_window(choice: ModelChoice, date: datetime, with_key: bool) -> Endpoint:
     reference, base_url, api, price = choice.reference, choice.base_url, choice.api, choice.price
     if reference == "scripted" or reference == "manual":
         if base_url:
             raise BadInput(f"--base-url needs a live --model PROVIDER/MODEL; the {reference} model calls no provider")
-        return simulated_model("scripted" if reference == "scripted" else "manual", api or "chat", price)
+        return simulated_endpoint("scripted" if reference == "scripted" else "manual", api or "chat", price)
     provider, _, name = reference.partition("/")
     if not name or not provider:
         raise BadInput(f"unknown model `{reference}`; use scripted, manual or PROVIDER/MODEL, like openai/gpt-5.6-sol")
@@ -104,7 +111,7 @@ def _with_listed_window(choice: ModelChoice, date: datetime, with_key: bool) -> 
     if (api or usual_api) == "messages" and choice.effort in ("none", "minimal"):
         raise BadInput(f"the Messages API has no effort `{choice.effort}`; use low, or default to send none")
     wanted = None if choice.effort == "default" else choice.effort
-    return Model("live", provider, name, api or usual_api, wanted, prices, window or DEFAULT_WINDOW, upstream)
+    return Endpoint("live", provider, name, api or usual_api, wanted, prices, window or DEFAULT_WINDOW, upstream)
 
 
 def _checked_url(text: str) -> str:

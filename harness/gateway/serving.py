@@ -7,6 +7,8 @@ from aiohttp import web
 
 from prime_context.wire.errors import write_error
 
+SCRIPT_FAILED = "script_failed"
+"""The error code by which a simulated model says that it cannot go on."""
 MOST_BODY = 64 * 2**20
 
 

@@ -9,9 +9,12 @@ from pathlib import Path
 
 from aiohttp import web
 
+from harness.gateway.endpoints import Endpoint
 from harness.gateway.serving import credential, serve
-from harness.models.play_client import DESK_FILE
-from harness.models.simulated import Move, Player, ScriptFailed
+from harness.models.play_client import PLAY_FILE
+from harness.models.protocol import Caller
+from harness.models.simulated import Move, Player, ScriptFailed, SimulatedModel
+from harness.store.records import attempt_name
 from prime_context.wire.records import Assistant, Json, Message, Request, System, ToolCall, ToolResult, User
 
 ENDED = "The attempt has ended."
@@ -77,21 +80,24 @@ def _render(messages: Sequence[Message]) -> str:
     return "\n\n".join(parts)
 
 
-class Desk:
-    """Where `pcbench play` finds the attempts of a manual run."""
+class ManualModel(SimulatedModel):
+    interactive = True
 
-    def __init__(self) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self.patience = 1
         self._players: dict[str, Manual] = {}
         self._token = secrets.token_urlsafe(24)
 
-    def player(self, attempt: str) -> Manual:
-        self._players[attempt] = Manual()
-        return self._players[attempt]
+    async def player(self, caller: Caller) -> Player:
+        self._players[attempt_name(caller.key)] = player = Manual()
+        return player
 
     @contextlib.asynccontextmanager
-    async def open(self, run: Path) -> AsyncIterator[None]:
-        async with serve([web.post("/play", self._handle)]) as url:
-            address = run / DESK_FILE
+    async def accept_players(self, run: Path) -> AsyncIterator[None]:
+        """Serve `pcbench play`, which finds the address in the run's folder."""
+        async with serve([web.post("/play", self._play)]) as url:
+            address = run / PLAY_FILE
             address.touch(0o600)
             address.write_text(json.dumps({"url": f"{url}/play", "token": self._token}))
             try:
@@ -99,7 +105,7 @@ class Desk:
             finally:
                 address.unlink()
 
-    async def _handle(self, request: web.Request) -> web.Response:
+    async def _play(self, request: web.Request) -> web.Response:
         if not secrets.compare_digest(credential(request).encode(errors="replace"), self._token.encode()):
             raise web.HTTPUnauthorized(text="wrong token")
         asked = await request.json()

@@ -8,18 +8,18 @@ from typing import Any
 
 from harness.errors import BadInput
 
-DESK_FILE = "play.json"
+PLAY_FILE = "play.json"
 
 
 def play(run: Path, attempt: str | None, answer: dict[str, Any] | None) -> str:
     """Send an answer, if there is one, and wait for what the model would see next."""
     not_running = BadInput(f"no manual run is going on in {run}: it has ended, or was not begun with --model manual")
     try:
-        desk = json.loads((run / DESK_FILE).read_text())
+        address = json.loads((run / PLAY_FILE).read_text())
     except (OSError, ValueError):
         raise not_running from None
     body = json.dumps({"attempt": attempt, "answer": answer}).encode()
-    request = urllib.request.Request(desk["url"], body, {"authorization": f"Bearer {desk['token']}"})
+    request = urllib.request.Request(address["url"], body, {"authorization": f"Bearer {address['token']}"})
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             return str(json.load(response)["text"])

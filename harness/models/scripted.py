@@ -1,19 +1,20 @@
-"""The scripted model: plays a walkthrough, but takes no step whose evidence the arm has hidden."""
+"""Plays a walkthrough, but takes no step whose evidence the arm has hidden."""
 
 import json
 import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
+from arms.protocols import RECOVERY_TOOL
 from harness.models.shell_tools import shell_call
 from harness.models.simulated import Move, Player, ScriptFailed
-from harness.models.walkthrough import RECOVERY_TOOL, Evidence, Step
+from harness.models.walkthrough import Evidence, Step
+from harness.store.turns import RECOVERY_ID
 from prime_context.wire.content import arguments_object
 from prime_context.wire.records import Assistant, Json, Message, Request, ToolCall, ToolResult
 
 OBSERVATION = re.compile(r'\bid="(obs_\d+)"')
 LINES_AROUND = 10
-RECOVERY_ID = "recovery_"
 
 Remedy = Callable[[Request, Sequence[Evidence]], list[ToolCall]]
 
@@ -98,8 +99,8 @@ class Scripted(Player):
         return f"{RECOVERY_ID}{self._recoveries}"
 
 
-class Survey(Scripted):
-    """Plays on whatever is hidden, and keeps of each step's evidence what the request showed."""
+class Rehearsal(Scripted):
+    """Plays on even when evidence is hidden, and notes which of it each request did show."""
 
     def __init__(self, steps: Sequence[Step], finish: str | None) -> None:
         super().__init__(steps, finish)

@@ -1,10 +1,10 @@
-"""The provider of the scripted and manual models. The gateway calls it over HTTP like any other."""
+"""Models that the harness serves itself, with simulated usage. The gateway calls them over HTTP like any other."""
 
 import asyncio
 import contextlib
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,15 +14,17 @@ from arms.agent.compaction import INSTRUCTION
 from arms.hosts.pi import PURPOSES
 from arms.hosts.tap import purpose_of
 from arms.protocols import PURPOSE_HEADER
-from harness.gateway.endpoints import Upstream
-from harness.gateway.serving import credential, refuse, serve
+from harness.gateway.endpoints import Endpoint, Upstream
+from harness.gateway.serving import SCRIPT_FAILED, credential, refuse, serve
+from harness.models.protocol import Caller
 from harness.models.summary import extract
 from harness.models.tokens import SimulatedCache, encoding
 from prime_context.wire.apis import APIS, Api
 from prime_context.wire.records import Assistant, Reply, Request
 from prime_context.wire.sse import write_events
 
-SCRIPT_FAILED = "script_failed"
+PATIENCE = 4
+"""A script gets this many times every time limit, so that its result does not depend on how busy the machine is."""
 NO_ADVICE = {"observer": '{"requests": []}'}
 """How a side call is told that there is nothing to say, where `NONE` will not do."""
 SUMMARY_PHRASES = (INSTRUCTION, PURPOSES["compaction"])
@@ -51,13 +53,13 @@ class Player(ABC):
 
 
 @dataclass
-class _Seat:
+class _Connection:
     player: Player
     cache: SimulatedCache = field(default_factory=SimulatedCache)
     has_tools: bool = False
 
     def purpose(self, request: Request, stated: str) -> str:
-        """Another's proxy may drop the header, and it or another's agent may make side calls that have none."""
+        """What a call is for. An outside agent or proxy may not say so in the header."""
         self.has_tools |= bool(request.tools)
         if stated != "solve":
             return stated
@@ -66,51 +68,68 @@ class _Seat:
         return "auxiliary" if self.has_tools and not request.tools else "solve"
 
 
-class LocalProvider:
-    url: str
+class SimulatedModel(ABC):
+    """Each attempt's calls are answered by a `Player` of its own."""
 
-    def __init__(self) -> None:
-        self._seats: dict[str, _Seat] = {}
+    interactive = False
+    _url: str
 
-    @classmethod
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+        self.patience = PATIENCE
+        self._connections: dict[str, _Connection] = {}
+
+    @abstractmethod
+    async def player(self, caller: Caller) -> Player: ...
+
     @contextlib.asynccontextmanager
-    async def start(cls) -> AsyncIterator["LocalProvider"]:
+    async def start(self) -> AsyncIterator[None]:
         # Loading the vocabulary holds up every thread, so it is done before any clock runs.
         encoding()
-        provider = cls()
-        async with serve(web.post(api.PATH, partial(provider._handle, api)) for api in APIS.values()) as provider.url:
-            yield provider
+        async with serve(web.post(api.PATH, partial(self._handle, api)) for api in APIS.values()) as self._url:
+            yield
 
-    @contextlib.contextmanager
-    def seat(self, player: Player) -> Iterator[Upstream]:
-        key = secrets.token_urlsafe(24)
-        self._seats[key] = _Seat(player)
+    @contextlib.asynccontextmanager
+    async def connect(self, caller: Caller) -> AsyncIterator[Upstream]:
+        key, player = secrets.token_urlsafe(24), await self.player(caller)
+        self._connections[key] = _Connection(player)
         try:
-            yield Upstream(self.url, key)
+            yield Upstream(self._url, key)
         finally:
-            del self._seats[key]
+            del self._connections[key]
             player.leave()
 
     async def _handle(self, api: Api, http: web.Request) -> web.Response:
-        seat = self._seats.get(credential(http))
-        if seat is None:
+        connection = self._connections.get(credential(http))
+        if connection is None:
             return refuse(401, "authentication_error", "this key belongs to no running attempt")
         body = await http.json()
         request = api.read_request(body)
-        purpose = seat.purpose(request, http.headers.get(PURPOSE_HEADER, "solve"))
+        purpose = connection.purpose(request, http.headers.get(PURPOSE_HEADER, "solve"))
         if purpose == "compaction":
             move = Move(Assistant(extract(request.messages)))
-            seat.player.compactions += 1
+            connection.player.compactions += 1
         elif purpose != "solve" and not request.tools:
             move = Move(Assistant(NO_ADVICE.get(purpose, "NONE")))
         else:
             try:
-                move = await seat.player.move(request)
+                move = await connection.player.move(request)
             except ScriptFailed as failure:
                 return refuse(400, SCRIPT_FAILED, str(failure))
-        usage = await asyncio.to_thread(seat.cache.usage, request, move.message)
+        usage = await asyncio.to_thread(connection.cache.usage, request, move.message)
         reply = api.write_reply(Reply(move.message, usage), request.model, f"sim_{secrets.token_hex(8)}")
         headers = {PURPOSE_HEADER: "recovery" if move.recovery else purpose}
         if body.get("stream"):
             return web.Response(body=write_events(api.stream(reply)), content_type="text/event-stream", headers=headers)
         return web.json_response(reply, headers=headers)
+
+
+class SinglePlayerModel(SimulatedModel):
+    """For one attempt, whose player the caller wants to look at afterwards."""
+
+    def __init__(self, endpoint: Endpoint, player: Player) -> None:
+        super().__init__(endpoint)
+        self._player = player
+
+    async def player(self, caller: Caller) -> Player:
+        return self._player

@@ -11,9 +11,8 @@ from importlib.resources import files
 
 import tiktoken
 
-from harness.cache import cache_area, cache_dir
+from harness.cache import cache_dir, write_cached
 from prime_context.wire.records import Assistant, Message, Request, Usage
-from reports.data.folder import replacing
 
 MESSAGE_OVERHEAD = 4
 VOCABULARY = "tekken_240718"
@@ -37,8 +36,8 @@ def _vocabulary() -> tuple[str, list[bytes]]:
     config = tekken["config"]
     entries = tekken["vocab"][: config["default_vocab_size"] - config["default_num_special_tokens"]]
     tokens = [base64.b64decode(entry["token_bytes"]) for entry in sorted(entries, key=lambda entry: entry["rank"])]
-    with contextlib.suppress(OSError), replacing(cache_area("tokens", 0o755) / name) as file:
-        marshal.dump((config["pattern"], tokens), file)
+    with contextlib.suppress(OSError):
+        write_cached("tokens", name, marshal.dumps((config["pattern"], tokens)))
     return config["pattern"], tokens
 
 

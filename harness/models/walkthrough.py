@@ -11,7 +11,6 @@ from pydantic import Field
 from prime_context.user_files import FileError, Strict, read_text, validate
 
 SHELL_TOOL = "bash"
-RECOVERY_TOOL = "prime_context"
 
 
 class Header(Strict):

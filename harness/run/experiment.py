@@ -1,21 +1,25 @@
-"""What `pcbench run` was asked for, checked as far as it can be without a container."""
+"""A run's spec with its tasks, arms and models loaded, and checked as far as can be without a container."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 
 from arms.definition import Arm
-from harness.commands.options import RunOptions
+from harness.attempt.unrecorded import rehearse
 from harness.errors import BadInput
-from harness.gateway.endpoints import Model, ModelChoice, choose_model
+from harness.gateway.caps import DEFAULT_TOKENS, check_caps
+from harness.gateway.endpoints import Endpoint, ModelChoice, choose_endpoint
+from harness.models.manual import ManualModel
+from harness.models.protocol import LiveModel, Model
+from harness.models.scripted_model import ScriptedModel
 from harness.models.walkthrough import Walkthrough, read_walkthrough
-from harness.tasks.kit.folder import CORPUS, WALKTHROUGH, Task
-from harness.tasks.kit.staging import SEED
+from harness.run.spec import RunSpec
+from harness.tasks.contents import WALKTHROUGH
+from harness.tasks.protocol import SEED, Task
 from reports.data.schema import ArmInfo, Caps, RunInfo, TaskInfo
 
-ATTEMPT_USD, RUN_USD, ATTEMPT_TOKENS = 5.0, 100.0, 3_000_000
+ATTEMPT_USD, RUN_USD = 5.0, 100.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Experiment:
-    options: RunOptions
+    spec: RunSpec
     started: datetime
     """Also the date of the prices, which a resumed run keeps."""
     tasks: Sequence[Task]
@@ -44,38 +48,42 @@ class Experiment:
     models: Mapping[str, Model]
     """What each arm calls."""
     caps: Caps
-    walkthroughs: Mapping[str, Walkthrough]
+    authors: Mapping[str, str]
+    """Of the walkthroughs that are played, by task."""
 
     @classmethod
-    def check(cls, options: RunOptions, tasks: Sequence[Task], arms: Sequence[Arm], started: datetime) -> "Experiment":
+    def check(
+        cls, spec: RunSpec, tasks: Sequence[Task], arms: Sequence[Arm], started: datetime, dry_run: bool = False
+    ) -> "Experiment":
         # A cluster's workers use their own keys.
-        with_key = not (options.dry_run or options.scheduler)
-        choice = ModelChoice(
-            options.model, options.base_url, options.api, options.effort, options.price, options.window
-        )
-        model = choose_model(choice, started, with_key)
-        if options.scheduler and model.kind == "manual":
-            raise BadInput("--model manual is played on this machine, so it does not go with --scheduler")
-        models = {arm.name: model for arm in arms}
+        with_key = not (dry_run or spec.scheduler)
+        choice = ModelChoice(spec.model, spec.base_url, spec.api, spec.effort, spec.price, spec.window)
+        endpoint = choose_endpoint(choice, started, with_key)
         # Only --model can make a run spend money, whatever an arm's file says.
-        for arm in arms if model.kind == "live" else ():
-            if (own := _choice_of(arm, choice)) != choice:
-                models[arm.name] = choose_model(own, started, with_key)
-        caps = _caps(options, list(models.values()))
-        walkthroughs = {task.name: _walkthrough(task) for task in tasks} if model.kind == "scripted" else {}
-        return cls(options, started, tasks, arms, model, models, caps, walkthroughs)
+        choices = {arm.name: _choice_of(arm, choice) for arm in arms} if endpoint.live else {}
+        own = {name: choose_endpoint(each, started, with_key) for name, each in choices.items() if each != choice}
+        caps = _caps(spec, [own.get(arm.name, endpoint) for arm in arms])
+        model, authors = _model_for(endpoint, tasks)
+        if spec.scheduler and model.interactive:
+            raise BadInput("--model manual is played on this machine, so it does not go with --scheduler")
+        models = {arm.name: LiveModel(own[arm.name]) if arm.name in own else model for arm in arms}
+        return cls(spec, started, tasks, arms, model, models, caps, authors)
 
     @property
     def planned(self) -> int:
-        return len(self.tasks) * len(self.arms) * self.options.repeats
+        return len(self.tasks) * len(self.arms) * self.spec.repeats
+
+    @property
+    def live(self) -> bool:
+        return self.model.endpoint.live
 
     def terms(self) -> str:
         """What the run may spend, in a line."""
-        if self.model.kind != "live":
+        if not self.live:
             ignored = ", ".join(arm.name for arm in self.arms if arm.settings.model or arm.settings.effort)
             note = f" The model or effort of {ignored} applies only with a live --model." if ignored else ""
-            return f"The model is {self.model.kind}: nothing is spent, and tokens and costs are simulated.{note}"
-        models = {model.info.name: model for model in self.models.values()}
+            return f"The model is {self.spec.model}: nothing is spent, and tokens and costs are simulated.{note}"
+        models = {model.endpoint.info.name: model.endpoint for model in self.models.values()}
         caps = f"${self.caps.attempt_usd:g} an attempt and ${self.caps.run_usd:g} a run"
         if self.caps.attempt_tokens:
             tokens = f"{self.caps.attempt_tokens:,} tokens an attempt"
@@ -84,19 +92,18 @@ class Experiment:
         return f"Live model {' and '.join(names)}, capped at {caps}. Calls in flight can pass a cap; no later one can."
 
     def describe(self, setup: Setup) -> RunInfo:
-        authors = {name: each.header.author for name, each in self.walkthroughs.items()}
         return RunInfo(
             pcbench_version=version("pcbench"),
             started=self.started,
             tasks=[
                 TaskInfo(
                     name=task.name,
-                    title=task.settings.title,
-                    task_class=task.settings.task_class,
-                    stages=len(task.messages),
+                    title=task.title,
+                    task_class=task.task_class,
+                    stages=len(task.stages),
                     digest=task.digest,
                     runtime=setup.runtimes.get(task.name, ""),
-                    walkthrough_author=authors.get(task.name),
+                    walkthrough_author=self.authors.get(task.name),
                 )
                 for task in self.tasks
             ],
@@ -107,15 +114,15 @@ class Experiment:
                     version=arm.version,
                     settings=arm.settings.model_dump(exclude_none=True),
                     instructions=arm.instructions,
-                    model=None if self.models[arm.name] is self.model else self.models[arm.name].info,
+                    model=None if self.models[arm.name] is self.model else self.models[arm.name].endpoint.info,
                 )
                 for arm in self.arms
             ],
-            repeats=self.options.repeats,
-            retry_failed=self.options.retry_failed,
+            repeats=self.spec.repeats,
+            retry_failed=self.spec.retry_failed,
             seed=SEED,
-            concurrency=self.options.concurrency,
-            model=self.model.info,
+            concurrency=self.spec.concurrency,
+            model=self.model.endpoint.info,
             caps=self.caps,
             sandbox=setup.sandbox,
             machine=setup.machine,
@@ -123,8 +130,13 @@ class Experiment:
         )
 
 
-def is_built_in(task: Task) -> bool:
-    return task.folder.parent == CORPUS.resolve()
+def _model_for(endpoint: Endpoint, tasks: Sequence[Task]) -> tuple[Model, dict[str, str]]:
+    """The one place that asks which kind of model a run has. Also gives the authors of what it plays."""
+    if endpoint.kind == "scripted":
+        walkthroughs = {task.name: _walkthrough(task) for task in tasks}
+        model = ScriptedModel(endpoint, {name: each.steps for name, each in walkthroughs.items()}, rehearse)
+        return model, {name: each.header.author for name, each in walkthroughs.items()}
+    return ManualModel(endpoint) if endpoint.kind == "manual" else LiveModel(endpoint), {}
 
 
 def _choice_of(arm: Arm, run: ModelChoice) -> ModelChoice:
@@ -149,24 +161,19 @@ def _choice_of(arm: Arm, run: ModelChoice) -> ModelChoice:
 def _walkthrough(task: Task) -> Walkthrough:
     if not (task.folder / WALKTHROUGH).exists():
         raise BadInput(f"{task.folder} has no {WALKTHROUGH} to play; use a live --model, or record with --model manual")
-    return read_walkthrough(task.folder / WALKTHROUGH, len(task.messages))
+    return read_walkthrough(task.folder / WALKTHROUGH, len(task.stages))
 
 
-def _caps(options: RunOptions, models: Sequence[Model]) -> Caps:
-    dollars, tokens = {"--budget-usd": options.budget_usd, "--attempt-usd": options.attempt_usd}, options.attempt_tokens
-    for flag, cap in (dollars | {"--attempt-tokens": tokens}).items():
-        if cap is not None and not 0 < cap < math.inf:
-            raise BadInput(f"{flag} must be a number above 0")
-    if models[0].kind != "live":
-        return Caps(attempt_usd=options.attempt_usd, run_usd=options.budget_usd, attempt_tokens=tokens)
-    for model in (model for model in models if model.prices is None):
-        name = model.info.name
-        if any(dollars.values()):
-            raise BadInput(f"{name} has no known price, so a cap in dollars needs --price")
-        if not options.attempt_tokens and model.at_its_provider:
+def _caps(spec: RunSpec, endpoints: Sequence[Endpoint]) -> Caps:
+    tokens = spec.attempt_tokens
+    dollars = {"--budget-usd": spec.budget_usd, "--attempt-usd": spec.attempt_usd}
+    check_caps(dollars, {"--attempt-tokens": tokens}, endpoints)
+    if not endpoints[0].live:
+        return Caps(attempt_usd=spec.attempt_usd, run_usd=spec.budget_usd, attempt_tokens=tokens)
+    for unpriced in (endpoint for endpoint in endpoints if endpoint.prices is None):
+        if unpriced.at_its_provider and not spec.attempt_tokens:
+            name = unpriced.info.name
             raise BadInput(f"unknown model `{name}`; if the name is right, give its --price or an --attempt-tokens cap")
-        tokens = tokens or ATTEMPT_TOKENS
+        tokens = tokens or DEFAULT_TOKENS
     # Even with no price, as some providers report what they bill.
-    return Caps(
-        attempt_usd=options.attempt_usd or ATTEMPT_USD, run_usd=options.budget_usd or RUN_USD, attempt_tokens=tokens
-    )
+    return Caps(attempt_usd=spec.attempt_usd or ATTEMPT_USD, run_usd=spec.budget_usd or RUN_USD, attempt_tokens=tokens)

@@ -9,29 +9,29 @@ from reports.text import plural
 
 
 def forecast(experiment: Experiment) -> str:
-    options, tasks, arms = experiment.options, experiment.tasks, experiment.arms
-    classes = [task.settings.task_class for task in tasks]
+    spec, tasks, arms = experiment.spec, experiment.tasks, experiment.arms
+    classes = [task.task_class for task in tasks]
     mix = ", ".join(f"{count} {name}" for name, count in Counter(classes).items())
     lines = [
-        f"Plan: {plural(len(tasks), 'task')} ({mix}) × {plural(len(arms), 'arm')} × {plural(options.repeats, 'repeat')}"
-        f" = {plural(experiment.planned, 'attempt')}, {options.concurrency} at a time.",
+        f"Plan: {plural(len(tasks), 'task')} ({mix}) × {plural(len(arms), 'arm')} × {plural(spec.repeats, 'repeat')}"
+        f" = {plural(experiment.planned, 'attempt')}, {spec.concurrency} at a time.",
         f"Tasks: {', '.join(task.name for task in tasks)}",
         f"Arms: {', '.join(arm.name for arm in arms)}",
         experiment.terms(),
     ]
-    prices = [model.prices.rates.per_million for model in experiment.models.values() if model.prices]
+    prices = [m.endpoint.prices.rates.per_million for m in experiment.models.values() if m.endpoint.prices]
     if len(prices) < len(arms):
         lines.append("Likely cost: unknown without a price.")
     else:
-        cost = options.repeats * sum(likely_cost(classes, each) for each in prices)
-        where = "" if experiment.model.kind == "live" else " if it were live"
+        cost = spec.repeats * sum(likely_cost(classes, each) for each in prices)
+        where = "" if experiment.live else " if it were live"
         lines.append(
             f"Likely cost{where}: ${cost:,.2f} to ${2 * cost:,.2f}, going by the built-in tasks of each class."
         )
         if experiment.caps.run_usd and 2 * cost > experiment.caps.run_usd:
             lines.append("The budget may not cover the plan; raise --budget-usd, or run fewer tasks.")
     if len(arms) > 1:
-        saving = detectable_saving(len(tasks), options.repeats, len(arms) - 1)
+        saving = detectable_saving(len(tasks), spec.repeats, len(arms) - 1)
         lines.append(
             f"It would give no interval or verdict, which take {MIN_TASKS} tasks."
             if saving is None

@@ -1,49 +1,45 @@
 """What a run keeps so that it can be finished later, and whether what is here now is still the same run."""
 
 import os
-from collections.abc import Collection, Iterator
-from dataclasses import asdict, replace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from arms.definition import BUILT_IN, load_arms
-from harness.commands.options import RunOptions
 from harness.errors import BadInput
-from harness.run.experiment import Experiment, Setup, is_built_in
+from harness.run.experiment import Experiment, Setup
+from harness.run.spec import RunSpec
 from harness.store.folder import ATTEMPTS, OPTIONS_FILE
 from harness.store.records import attempt_name
-from harness.tasks.kit.folder import select_tasks
+from harness.tasks.find import is_built_in, select_tasks
 from prime_context.user_files import FileError
 from reports.data.folder import INFO_FILE, read_info, replacing
 from reports.data.schema import AttemptKey, ModelInfo, RunInfo
+
+NOT_KEPT = {"tasks", "arms", "out", "resume", "dry_run"}
 
 
 class Stored(BaseModel):
     """resume.json. Its paths are this machine's, so they are kept out of run.json, which gets published."""
 
     format_version: Literal[1] = 1
-    options: RunOptions
+    options: dict[str, Any]
+    """The run's options by name, without the arms and the run's own folder."""
     arms: list[str]
-    """Apart from the options, where a comma in a folder's name would part them."""
 
 
-def arm_references(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-def store(folder: Path, experiment: Experiment, arms: list[str], sandbox: str) -> None:
+def store(folder: Path, experiment: Experiment, sandbox: str) -> None:
     """So that a resume means the same from any working directory, and on the same sandbox."""
-    built_in = {path.stem for path in BUILT_IN.glob("*.toml")}
-    tasks = [task.name if is_built_in(task) else str(task.folder) for task in experiment.tasks]
-    changes: dict[str, Any] = {} if experiment.options.scheduler else {"sandbox": sandbox}
-    stored = Stored(
-        options=replace(experiment.options, tasks=None, task=tasks, out=None, resume=None, **changes),
-        arms=[name if name in built_in else os.path.abspath(os.path.expanduser(name)) for name in arms],
-    )
+    spec, built_in = experiment.spec, {path.stem for path in BUILT_IN.glob("*.toml")}
+    options = spec.model_dump(mode="json", exclude=NOT_KEPT)
+    options["task"] = [task.name if is_built_in(task) else str(task.folder) for task in experiment.tasks]
+    if not spec.scheduler:
+        options["sandbox"] = sandbox
+    arms = [name if name in built_in else os.path.abspath(os.path.expanduser(name)) for name in spec.arms]
     with replacing(folder / OPTIONS_FILE) as file:
-        file.write(stored.model_dump_json(indent=2).encode() + b"\n")
+        file.write(Stored(options=options, arms=arms).model_dump_json(indent=2).encode() + b"\n")
 
 
 def earlier_run(folder: Path) -> RunInfo:
@@ -55,23 +51,25 @@ def earlier_run(folder: Path) -> RunInfo:
     return info
 
 
-def resumed(folder: Path, earlier: RunInfo, given: RunOptions, typed: Collection[str]) -> tuple[Experiment, list[str]]:
-    """The experiment again, and its arms' references. What was typed now takes the place of what was stored."""
+def resumed(folder: Path, earlier: RunInfo, given: RunSpec, dry_run: bool) -> Experiment:
+    """The experiment again. What is set in `given` takes the place of what was stored."""
     try:
         stored = Stored.model_validate_json((folder / OPTIONS_FILE).read_bytes())
+        kept = RunSpec(**{name: value for name, value in stored.options.items() if name not in NOT_KEPT})
     except ValueError:
         raise BadInput(f"{folder / OPTIONS_FILE} is damaged, or from a newer pcbench") from None
-    names = {*typed, *(("task", "tasks") if {"task", "tasks"} & {*typed} else ())}
-    options = replace(stored.options, **{name: value for name, value in asdict(given).items() if name in names})
-    references = arm_references(given.arms) if "arms" in typed else stored.arms
+    changes = given.model_dump(exclude_unset=True)
+    if "tasks" in changes:
+        changes.setdefault("task", ())
+    spec = kept.model_copy(update={"arms": tuple(stored.arms), **changes})
     try:
-        tasks, arms = select_tasks(options.task or [], options.tasks), load_arms(references)
+        tasks, arms = select_tasks(spec.task, spec.tasks), load_arms(list(spec.arms))
     except (BadInput, FileError) as error:
         raise BadInput(f"cannot resume {folder}: {error} (--task and --arms can say where they are now)") from error
-    experiment = Experiment.check(options, tasks, arms, earlier.started)
+    experiment = Experiment.check(spec, tasks, arms, earlier.started, dry_run)
     refuse_changes(folder, earlier, experiment.describe(Setup.recorded(earlier)))
     _refuse_missing_attempts(folder)
-    return experiment, references
+    return experiment
 
 
 def refuse_changes(folder: Path, earlier: RunInfo, now: RunInfo) -> None:
@@ -86,7 +84,8 @@ def differences(earlier: RunInfo, now: RunInfo) -> str:
     found = [*_task_differences(earlier, now), *_arm_differences(earlier, now)]
     before, after = _terms(earlier), _terms(now)
     found += [f"{name} was {before[name]} and is now {after[name]}" for name in before if before[name] != after[name]]
-    return ", and ".join(found[:5]) + f", and {len(found) - 5} more" * (len(found) > 5)
+    more = [f"{len(found) - 5} more"] if len(found) > 5 else []
+    return ", and ".join(found[:5] + more)
 
 
 def _task_differences(earlier: RunInfo, now: RunInfo) -> Iterator[str]:

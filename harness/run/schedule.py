@@ -1,4 +1,4 @@
-"""Works through a plan on one site or many: pairs start together, faults run again, and an empty budget stops it."""
+"""Works through a plan on one worker or many: pairs start together, faults run again, and an empty budget stops it."""
 
 import asyncio
 import contextlib
@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness.gateway.accounts import Budget, Stop
+from harness.attempt.outcome import settle, summarise
+from harness.gateway.accounts import Budget
+from harness.log import log
 from harness.run.experiment import Experiment
-from harness.run.workers import Site, Status
-from harness.store.records import FAULTS, Result, attempt_name, save_result, settle, summarise
-from harness.tasks.kit.folder import Task
-from harness.tasks.kit.staging import SEED
-from reports.data.schema import AttemptKey, AttemptRow
+from harness.run.workers import Status, Worker
+from harness.stops import Stop
+from harness.store.records import Result, attempt_name, save_result
+from harness.tasks.protocol import SEED, Task
+from reports.data.schema import FAULTS, AttemptKey, AttemptRow
 
 RERUNS = 2
 """After an error, and after a sleep or a lost worker."""
@@ -26,7 +28,7 @@ LEAST_FREE = 16 * 2**20
 
 @dataclass
 class Side:
-    """One arm's attempts at a pair's task, in this sitting and earlier ones."""
+    """One arm's attempts at a pair's task, also those from before a resume."""
 
     tried: int = 0
     results: int = 0
@@ -51,17 +53,17 @@ class Pair:
 
 
 @dataclass
-class _Post:
-    """A site, as the schedule uses it."""
+class _Load:
+    """A worker, with what it is running and how many errors in a row it has had."""
 
-    site: Site
+    worker: Worker
     slots: asyncio.Semaphore
     pairs: int = 0
     faults: int = 0
 
     @property
     def usable(self) -> bool:
-        return self.faults < FAULTS_IN_A_ROW and not self.site.lost
+        return self.faults < FAULTS_IN_A_ROW and not self.worker.lost
 
 
 def make_plan(experiment: Experiment, earlier: Sequence[AttemptRow]) -> list[Pair]:
@@ -72,7 +74,7 @@ def make_plan(experiment: Experiment, earlier: Sequence[AttemptRow]) -> list[Pai
     rng, arms = random.Random(SEED), [arm.name for arm in experiment.arms]
     return [
         Pair(task, repeat, {arm: sides[task.name, repeat, arm] for arm in rng.sample(arms, len(arms))})
-        for repeat in range(1, experiment.options.repeats + 1)
+        for repeat in range(1, experiment.spec.repeats + 1)
         for task in sorted(experiment.tasks, key=lambda task: -task.seconds)
     ]
 
@@ -90,24 +92,25 @@ class Schedule:
     def __post_init__(self) -> None:
         self.settled = sum(self._done(side) for pair in self.plan for side in pair.sides.values())
         """How many planned attempts need no further try."""
-        self._posts: list[_Post] = []
+        self._loads: list[_Load] = []
         self._changed = asyncio.Event()
         self._waiting: deque[Pair] = deque()
         self._finished, self._finished_cost = 0, 0.0
+        self._work: asyncio.Task[None] | None = None
         for pair in self.plan:
             if not self._finish(pair):
                 self._waiting.append(pair)
 
     @property
-    def sites(self) -> list[Site]:
-        return [post.site for post in self._posts]
+    def workers(self) -> list[Worker]:
+        return [load.worker for load in self._loads]
 
     @property
     def stranded(self) -> bool:
-        return not any(post.usable for post in self._posts)
+        return not any(load.usable for load in self._loads)
 
-    def add(self, site: Site) -> None:
-        self._posts.append(_Post(site, asyncio.Semaphore(self.experiment.options.concurrency)))
+    def add(self, worker: Worker) -> None:
+        self._loads.append(_Load(worker, asyncio.Semaphore(self.experiment.spec.concurrency)))
         self._changed.set()
 
     def stop(self, reason: str) -> None:
@@ -115,18 +118,35 @@ class Schedule:
         self.stopped = self.stopped or reason
         self._changed.set()
 
+    def interrupt(self) -> None:
+        """Also end the attempts under way."""
+        if self._work and self._work.done():
+            return
+        self.stop("it was interrupted")
+        # Only once: a second cancellation would cut short the removal of containers.
+        if self._work and not self._work.cancelling():
+            self._work.cancel()
+
     def under_way(self) -> Iterator[tuple[AttemptKey, Status]]:
-        return (item for site in self.sites for item in site.under_way().items())
+        return (item for worker in self.workers for item in worker.under_way().items())
 
     async def run(self) -> None:
-        width = max(self.experiment.options.concurrency // len(self.experiment.arms), 1)
+        """Returns when the plan is done or stopped, even by a crash, so that what was spent can still be written."""
+        self._work = work = asyncio.create_task(self._start_pairs())
+        await asyncio.wait([work])
+        if not work.cancelled() and (crash := work.exception()):
+            log.error("The harness failed", exc_info=crash)
+            self.stopped = "the harness failed"
+
+    async def _start_pairs(self) -> None:
+        width = max(self.experiment.spec.concurrency // len(self.experiment.arms), 1)
         async with asyncio.TaskGroup() as group:
-            while (busy := sum(post.pairs for post in self._posts)) or (self._waiting and not self.stopped):
-                free = [post for post in self._posts if post.usable and post.pairs < width]
+            while (busy := sum(load.pairs for load in self._loads)) or (self._waiting and not self.stopped):
+                free = [load for load in self._loads if load.usable and load.pairs < width]
                 if free and self._waiting and not self.stopped and self.affordable(busy + 1):
-                    post = min(free, key=lambda post: post.pairs)
-                    post.pairs += 1
-                    group.create_task(self._pair(post, self._waiting.popleft()))
+                    load = min(free, key=lambda load: load.pairs)
+                    load.pairs += 1
+                    group.create_task(self._pair(load, self._waiting.popleft()))
                 elif free and not busy:
                     budget = self.budget.caps.run_usd
                     self.stop(self.budget.exhausted or f"the budget of ${budget:g} cannot cover another pair")
@@ -139,7 +159,7 @@ class Schedule:
         return self.budget.covers(pairs * self._finished_cost / max(self._finished, 1))
 
     def _done(self, side: Side) -> bool:
-        return side.passed or side.results > self.experiment.options.retry_failed
+        return side.passed or side.results > self.experiment.spec.retry_failed
 
     def _finish(self, pair: Pair) -> bool:
         if done := all(map(self._done, pair.sides.values())):
@@ -147,27 +167,27 @@ class Schedule:
             self._finished_cost += sum(side.cost for side in pair.sides.values())
         return done
 
-    async def _pair(self, post: _Post, pair: Pair) -> None:
+    async def _pair(self, load: _Load, pair: Pair) -> None:
         pair.starts += 1
         async with asyncio.TaskGroup() as group:
-            sides = [group.create_task(self._side(post, pair, arm)) for arm in pair.sides]
+            sides = [group.create_task(self._side(load, pair, arm)) for arm in pair.sides]
         results = [result for side in sides for result in side.result()]
         if not self._finish(pair):
-            if post.site.lost:
-                self._void(pair, results, f"its pair runs again, as {post.site.lost}")
-            cut_short = not post.usable or any(result.attempt.outcome == "interrupted" for result in results)
+            if load.worker.lost:
+                self._void(pair, results, f"its pair runs again, as {load.worker.lost}")
+            cut_short = not load.usable or any(result.attempt.outcome == "interrupted" for result in results)
             if cut_short and pair.starts <= RERUNS:
                 self._waiting.appendleft(pair)
-        post.pairs -= 1
+        load.pairs -= 1
         self._changed.set()
 
-    async def _side(self, post: _Post, pair: Pair, arm: str) -> list[Result]:
+    async def _side(self, load: _Load, pair: Pair, arm: str) -> list[Result]:
         side, results, errors = pair.sides[arm], list[Result](), 0
-        async with post.slots:
-            while not self._done(side) and errors <= RERUNS and post.usable and not self.stopped:
+        async with load.slots:
+            while not self._done(side) and errors <= RERUNS and load.usable and not self.stopped:
                 key = AttemptKey(task=pair.task.name, arm=arm, repeat=pair.repeat, attempt=side.tried + 1)
                 try:
-                    results.append(await self._attempt(post.site, pair, key))
+                    results.append(await self._attempt(load.worker, pair, key))
                 except OSError as error:
                     self.stop(f"the run folder cannot be written: {error.strerror or error}")
                     break
@@ -177,19 +197,19 @@ class Schedule:
                         self.stop(self.budget.exhausted)
                     break
                 errors += row.outcome == "error"
-                post.faults = post.faults + 1 if row.outcome == "error" else 0
-                if self.stranded and not post.site.lost:
+                load.faults = load.faults + 1 if row.outcome == "error" else 0
+                if self.stranded and not load.worker.lost:
                     self.stop(f"{FAULTS_IN_A_ROW} attempts in a row ended in a fault: {row.error}")
         return results
 
-    async def _attempt(self, site: Site, pair: Pair, key: AttemptKey) -> Result:
+    async def _attempt(self, worker: Worker, pair: Pair, key: AttemptKey) -> Result:
         folder, side = self.folder / attempt_name(key), pair.sides[key.arm]
         if shutil.disk_usage(self.folder).free < LEAST_FREE:
             raise OSError(f"its disk has less than {LEAST_FREE // 2**20} MiB free")
         try:
-            await site.run(key, folder)
+            await worker.run(key, folder)
         finally:
-            result = settle(folder, key, pair.task.folder, site.lost or "the harness stopped")
+            result = settle(folder, key, pair.task.folder, worker.lost or "the harness stopped")
             side.count(result.attempt)
             self.settled += self._done(side)
             self.on_finish(result, self.settled)
@@ -202,7 +222,9 @@ class Schedule:
             if row.outcome in FAULTS:
                 continue
             key = AttemptKey(task=row.task, arm=row.arm, repeat=row.repeat, attempt=row.attempt)
-            void = summarise(key, Stop("interrupted", reason), None, result.calls, row.agent_seconds, row.wait_seconds)
+            void = summarise(
+                key, [Stop("interruption", reason)], None, result.calls, row.agent_seconds, row.wait_seconds
+            )
             # With no room to say so, the result stands.
             with contextlib.suppress(OSError):
                 save_result(self.folder / attempt_name(key), void, pair.task.folder)

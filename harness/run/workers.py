@@ -1,4 +1,4 @@
-"""A site is a machine that runs attempts: this one, or a worker of a cluster, which is a `LocalSite` to itself."""
+"""A worker is a machine that runs attempts: this one, or one of a cluster, which is a `LocalWorker` to itself."""
 
 import asyncio
 import contextlib
@@ -6,22 +6,19 @@ import os
 import platform
 import time
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from harness.attempt.attempt import Attempt, Bench
+from harness.attempt.attempt import Attempt
 from harness.errors import BadInput, Fault
 from harness.gateway.accounts import Budget
-from harness.models.manual import Desk
-from harness.models.scripted import Scripted
-from harness.models.simulated import Player
-from harness.run.experiment import Experiment, Setup, is_built_in
+from harness.gateway.server import Gateway
+from harness.run.experiment import Experiment, Setup
 from harness.sandbox.choose import open_sandbox
 from harness.sandbox.programs import install_program
-from harness.store.records import attempt_name
-from harness.tasks.kit.judge import check_names
-from harness.tasks.kit.staging import SEED, ReadyTask
+from harness.tasks.find import is_built_in
+from harness.tasks.protocol import PreparedTask, TaskContext
 from reports.data.schema import AttemptKey
 
 TICK = 0.05
@@ -38,7 +35,7 @@ class Status:
     spent: float = 0.0
 
 
-class Site(Protocol):
+class Worker(Protocol):
     setup: Setup
     lost: str | None
     """Why it can run nothing more."""
@@ -51,34 +48,37 @@ class Site(Protocol):
     def under_way(self) -> dict[AttemptKey, Status]: ...
 
 
-class LocalSite:
-    def __init__(self, experiment: Experiment, tasks: Sequence[ReadyTask], bench: Bench) -> None:
+class LocalWorker:
+    def __init__(self, experiment: Experiment, tasks: Sequence[PreparedTask], gateway: Gateway, budget: Budget) -> None:
         sandbox, machine = tasks[0].sandbox, f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-        runtimes = {ready.task.name: ready.root.digest for ready in tasks}
+        runtimes = {prepared.task.name: prepared.runtime for prepared in tasks}
         self.setup = Setup(sandbox.backend.name, machine, list(sandbox.base.packages), runtimes)
         self.lost: str | None = None
         self.worst_lag = 0.0
-        self.desk = Desk()
         self._experiment = experiment
-        self._tasks = {ready.task.name: ready for ready in tasks}
+        self._tasks = {prepared.task.name: prepared for prepared in tasks}
         self._arms = {arm.name: arm for arm in experiment.arms}
-        self._bench = bench
+        self._gateway = gateway
+        self._budget = budget
         self._running: dict[asyncio.Task[object], Attempt] = {}
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, experiment: Experiment, budget: Budget) -> AsyncIterator["LocalSite"]:
-        tasks = await _prepare(experiment)
-        async with Bench.open(experiment.models, experiment.caps) as bench:
-            site = cls(experiment, tasks, replace(bench, budget=budget))
-            watcher = asyncio.create_task(site._watch_clock())
-            try:
-                yield site
-            finally:
-                watcher.cancel()
+    async def open(cls, experiment: Experiment, budget: Budget) -> AsyncIterator["LocalWorker"]:
+        spec = experiment.spec
+        sandbox = await open_sandbox("docker" if spec.image and spec.sandbox == "auto" else spec.sandbox)
+        async with contextlib.AsyncExitStack() as stack:
+            context = await stack.enter_async_context(contextlib.aclosing(TaskContext(sandbox, spec.image)))
+            tasks = await _prepare(experiment, context)
+            for model in {id(model): model for model in experiment.models.values()}.values():
+                await stack.enter_async_context(model.start())
+            worker = cls(experiment, tasks, await stack.enter_async_context(Gateway.start()), budget)
+            stack.callback(asyncio.create_task(worker._watch_clock()).cancel)
+            yield worker
 
     async def run(self, key: AttemptKey, folder: Path) -> None:
-        attempt = Attempt(self._bench, self._tasks[key.task], self._arms[key.arm], key, folder, self._player(key))
+        task, arm, model = self._tasks[key.task], self._arms[key.arm], self._experiment.models[key.arm]
+        attempt = Attempt(key, task, arm, model, self._gateway, self._budget, folder)
         work = asyncio.create_task(attempt.run())
         self._running[work] = attempt
         try:
@@ -91,16 +91,8 @@ class LocalSite:
             work.result()
 
     def under_way(self) -> dict[AttemptKey, Status]:
-        return {
-            each.key: Status(each.doing, len(each.account.calls), each.account.spent) if each.account else Status()
-            for each in self._running.values()
-        }
-
-    def _player(self, key: AttemptKey) -> Player | None:
-        kind = self._experiment.model.kind
-        if kind == "scripted":
-            return Scripted(self._experiment.walkthroughs[key.task].steps)
-        return self.desk.player(attempt_name(key)) if kind == "manual" else None
+        attempts = self._running.values()
+        return {each.key: Status(each.doing, len(each.account.calls), each.account.spent) for each in attempts}
 
     async def _watch_clock(self) -> None:
         while True:
@@ -110,7 +102,7 @@ class LocalSite:
             if (gap := time.time() - before) < ASLEEP_SECONDS:
                 self.worst_lag = max(self.worst_lag, time.monotonic() - due)
             # The provider's cache has gone cold, and the attempts' times mean nothing. A manual one has neither.
-            elif self._experiment.model.kind != "manual":
+            elif not self._experiment.model.interactive:
                 for work in self._running:
                     _interrupt(work, f"the machine slept for {gap:.0f} s")
 
@@ -121,19 +113,16 @@ def _interrupt(work: asyncio.Task[object], reason: str) -> None:
         work.cancel(reason)
 
 
-async def _prepare(experiment: Experiment) -> list[ReadyTask]:
-    options = experiment.options
-    sandbox = await open_sandbox("docker" if options.image and options.sandbox == "auto" else options.sandbox)
-    tasks = [await ReadyTask.prepare(task, sandbox, options.image) for task in experiment.tasks]
-    # A slip in a user's own task should show before money is spent on it.
-    for ready in tasks:
-        if not is_built_in(ready.task):
+async def _prepare(experiment: Experiment, context: TaskContext) -> list[PreparedTask]:
+    tasks = [await task.prepare(context) for task in experiment.tasks]
+    # A mistake in a user's own task should show before money is spent on it.
+    for prepared in tasks:
+        if not is_built_in(prepared.task):
             try:
-                await ready.fixture(SEED)
-                await check_names(ready)
+                await prepared.verify()
             except Fault as fault:
                 raise BadInput(str(fault)) from fault
     for arm in experiment.arms:
-        await install_program(arm.needs, sandbox.backend.platform)
-        arm.prepare(experiment.models[arm.name].api)
+        await install_program(arm.needs, context.sandbox.backend.platform)
+        arm.prepare(experiment.models[arm.name].endpoint.api)
     return tasks

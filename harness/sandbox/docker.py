@@ -5,7 +5,6 @@ import contextlib
 import os
 import socket
 import struct
-import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
@@ -20,6 +19,7 @@ from docker.types import LogConfig, Mount
 from filelock import FileLock
 
 from harness.errors import BadInput, Fault
+from harness.log import log
 from harness.sandbox.files import writer_of
 from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
 from harness.scratch import abandoned, own_scratch
@@ -84,7 +84,7 @@ class Docker:
             return member
 
         def load() -> None:
-            print("Importing the runtime into Docker (first use only)", file=sys.stderr)
+            log.info("Importing the runtime into Docker (first use only)")
             with tempfile.NamedTemporaryFile(suffix=".tar") as file:
                 with tarfile.open(file.name, "w") as archive:
                     archive.add(runtime.location, ".", filter=owned_by_root)

@@ -12,6 +12,7 @@ from pathlib import Path
 from arms.protocols import PROGRAM, Needs
 from harness.cache import built_once, cache_area
 from harness.errors import BadInput
+from harness.log import log
 from harness.sandbox.pins import GLIBC, lock_text, program_pins
 from harness.sandbox.runtime import install_pins, settle
 
@@ -41,7 +42,7 @@ async def _installed(needs: Needs, platform: str) -> Path:
 
     async def build(root: Path) -> None:
         names = ", ".join((*needs.packages, *needs.pip, *needs.npm))
-        print(f"Installing {names} (first use only)", file=sys.stderr)
+        log.info(f"Installing {names} (first use only)")
         with tempfile.TemporaryDirectory(dir=root.parent) as downloads:
             await install_pins(platform, pins, root, Path(downloads), PROGRAM)
         if needs.pip:

@@ -5,13 +5,13 @@ import hashlib
 import os
 import shutil
 import struct
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness.cache import built_once, cache_area
 from harness.errors import Fault
+from harness.log import log
 from harness.sandbox.pins import CHANNEL, Pin, lock_text
 from harness.sandbox.spec import HOSTNAME, UID, Root
 
@@ -35,7 +35,7 @@ async def build_runtime(platform: str, pins: Sequence[Pin]) -> Root:
     digest = hashlib.sha256(f"{RECIPE}\n{lock_text(pins)}".encode()).hexdigest()[:16]
 
     async def build(root: Path) -> None:
-        print(f"Building a runtime from {len(pins)} {CHANNEL} packages (first use only)", file=sys.stderr)
+        log.info(f"Building a runtime from {len(pins)} {CHANNEL} packages (first use only)")
         with tempfile.TemporaryDirectory(dir=root.parent) as downloads:
             await install_pins(platform, pins, root / "usr", Path(downloads), "/usr")
         await asyncio.to_thread(_arrange, root)

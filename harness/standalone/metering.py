@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import math
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,51 +12,49 @@ from arms.agent.session import OtherModel
 from arms.protocols import ModelAccess
 from harness.errors import BadInput
 from harness.gateway.accounts import Account, Budget
-from harness.gateway.endpoints import PROVIDERS, Model, ModelChoice, choose_model
-from harness.gateway.server import Gateway
+from harness.gateway.caps import DEFAULT_TOKENS, check_caps
+from harness.gateway.endpoints import PROVIDERS, Endpoint, ModelChoice, choose_endpoint
+from harness.gateway.server import Admission, Gateway
 from harness.standalone.options import AgentOptions
 from harness.store.journal import read_spend
 from reports.data.schema import AttemptKey, Caps
 
-DOLLARS, TOKENS = 5.0, 3_000_000
+DOLLARS = 5.0
 JOURNALS = "calls"
 
 
-def chosen_model(options: AgentOptions) -> Model:
+def chosen_model(options: AgentOptions) -> Endpoint:
     if "/" not in (options.model or ""):
         raise BadInput("the agent needs a live --model PROVIDER/MODEL, like openai/gpt-5.6-sol")
     choice = ModelChoice(
         options.model or "", options.base_url, options.api, options.effort, options.price, options.window
     )
-    return choose_model(choice, datetime.now(UTC), with_key=True)
+    return choose_endpoint(choice, datetime.now(UTC), with_key=True)
 
 
-def chosen_caps(options: AgentOptions, model: Model) -> Caps:
-    if options.budget_usd is not None and not 0 < options.budget_usd < math.inf:
-        raise BadInput("--budget-usd must be a number above 0")
-    if options.budget_usd and not model.prices:
-        raise BadInput(f"{model.info.name} has no known price, so a cap in dollars needs --price")
-    tokens = options.budget_tokens or (None if model.prices else TOKENS)
+def chosen_caps(options: AgentOptions, model: Endpoint) -> Caps:
+    check_caps({"--budget-usd": options.budget_usd}, {"--budget-tokens": options.budget_tokens}, [model])
+    tokens = options.budget_tokens or (None if model.prices else DEFAULT_TOKENS)
     return Caps(attempt_usd=None, run_usd=options.budget_usd or DOLLARS, attempt_tokens=tokens)
 
 
 class Meter:
     def __init__(
-        self, gateway: Gateway, stack: contextlib.AsyncExitStack, model: Model, caps: Caps, folder: Path
+        self, gateway: Gateway, stack: contextlib.AsyncExitStack, model: Endpoint, caps: Caps, folder: Path
     ) -> None:
         self._gateway, self._stack, self._model, self._folder = gateway, stack, model, folder
         self._budget = Budget(caps)
-        self._accounts: dict[OtherModel, Account] = {}
+        self._admitted: dict[OtherModel, Admission] = {}
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def open(cls, model: Model, caps: Caps, folder: Path) -> AsyncIterator["Meter"]:
+    async def open(cls, model: Endpoint, caps: Caps, folder: Path) -> AsyncIterator["Meter"]:
         async with Gateway.start() as gateway, contextlib.AsyncExitStack() as stack:
             yield cls(gateway, stack, model, caps, folder)
 
     @property
     def spending(self) -> str:
-        calls = [call for account in self._accounts.values() for call in account.calls]
+        calls = [call for admission in self._admitted.values() for call in admission.account.calls]
         unknown = sum(call.cost_usd is None for call in calls)
         known = f"${sum(call.cost_usd or 0 for call in calls):.4f}"
         cost = (
@@ -66,24 +63,20 @@ class Meter:
         return f"Model calls: {len(calls)}. Cost: {cost}."
 
     async def reach(self, wanted: OtherModel) -> ModelAccess:
-        if wanted not in self._accounts:
+        if wanted not in self._admitted:
             model = self._other(wanted)
             assert model.upstream
             key = AttemptKey(task=self._folder.name, arm="agent", repeat=1, attempt=1)
             journal = self._folder / JOURNALS / f"{datetime.now(UTC):%Y%m%d-%H%M%S.%f}"
             journal.mkdir(parents=True)
-            account = Account(key, model, model.upstream, self._budget, journal, most_calls=None)
+            account = Account(key, model, self._budget, journal, most_calls=None)
             # The same after a resume, which can then use what the provider has cached.
-            account.mark = f"{int(hashlib.sha256(key.task.encode()).hexdigest(), 16) % 10**12:012d}"
-            self._accounts[wanted] = account
-            await self._stack.enter_async_context(self._gateway.admit(account))
-        account = self._accounts[wanted]
-        model = account.model
-        return ModelAccess(
-            self._gateway.url, account.token, model.api, model.provider, model.name, model.effort, model.window
-        )
+            mark = f"{int(hashlib.sha256(key.task.encode()).hexdigest(), 16) % 10**12:012d}"
+            admitting = self._gateway.admit(account, model.upstream, mark)
+            self._admitted[wanted] = await self._stack.enter_async_context(admitting)
+        return self._admitted[wanted].access
 
-    def _other(self, wanted: OtherModel) -> Model:
+    def _other(self, wanted: OtherModel) -> Endpoint:
         own = self._model
         assert own.upstream
         provider, name = wanted.provider or own.provider, wanted.name or own.name
@@ -98,7 +91,7 @@ class Meter:
         try:
             # A key goes only to the server that it was given for.
             choice = ModelChoice(f"{provider}/{name}", url, api, "default", None)
-            model = choose_model(choice, datetime.now(UTC), with_key=not (wanted.key or wanted.base_url))
+            model = choose_endpoint(choice, datetime.now(UTC), with_key=not (wanted.key or wanted.base_url))
         except BadInput as error:
             raise ModelError(str(error)) from error
         assert model.upstream

@@ -4,6 +4,7 @@ It alone says what an attempt spent if the harness is killed.
 """
 
 import contextlib
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,3 +60,11 @@ def read_spend(folder: Path) -> Spend:
     rows = [entry.row for entry in sorted(latest.values(), key=lambda entry: entry.event == "sent") if entry.row]
     calls = [row.model_copy(update={"call": number}) for number, row in enumerate(rows, 1)]
     return Spend(calls, sum(entry.charge for entry in latest.values()))
+
+
+def drop_torn_lines(folder: Path) -> None:
+    """Remove the half line that a kill can leave at the end of any of an attempt's logs."""
+    for path in folder.glob("*.jsonl"):
+        with path.open("rb") as file:
+            whole = sum(len(line) for line in file if line.endswith(b"\n"))
+        os.truncate(path, whole)

@@ -3,18 +3,19 @@
 from collections import defaultdict, deque
 from pathlib import Path
 
-from arms.protocols import TRANSCRIPT
+from arms.protocols import RECOVERY_TOOL, TRANSCRIPT
 from harness.errors import BadInput
-from harness.models.scripted import RECOVERY_ID
-from harness.models.walkthrough import RECOVERY_TOOL
 from harness.store.folder import ATTEMPTS
 from harness.store.records import RESULT_FILE, attempt_name, load_result
-from harness.store.sent_results import SEEN_FILE, read_sightings
+from harness.store.sent_results import SEEN_FILE, read_sent_results
 from prime_context.wire.content import arguments_object
 from prime_context.wire.records import Assistant, ToolResult, User
 from prime_context.wire.session import Summary, read_messages
 from reports.data.schema import AttemptKey, CallRow
 from reports.data.turns import ToolUse, Turn
+
+RECOVERY_ID = "recovery_"
+"""Begins the id of each call that the scripted model makes to get hidden output back."""
 
 
 def attempt_folder(run: Path, key: AttemptKey) -> Path | None:
@@ -30,7 +31,7 @@ def read_turns(folder: Path) -> list[Turn]:
     calls = deque(load_result(folder).calls)
     try:
         messages = list(read_messages(folder / TRANSCRIPT))
-        sightings = list(read_sightings(folder / SEEN_FILE))
+        sent = list(read_sent_results(folder / SEEN_FILE))
     except (ValueError, KeyError) as error:
         raise BadInput(f"{folder} is damaged: {error}") from error
 
@@ -52,7 +53,7 @@ def read_turns(folder: Path) -> list[Turn]:
         for use in turn.uses:
             # On the Responses API, pi stores an item's id after the call's.
             made[use.id.partition("|")[0]].append((turn.calls[-1].call if turn.calls else 0, use))
-    for call_id, call, text in sightings:
+    for call_id, call, text in sent:
         for use in [use for number, use in made[call_id] if number < call][-1:]:
             use.on_record = True
             if use.seen or text != use.printed:

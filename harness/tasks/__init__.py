@@ -1,1 +1,1 @@
-"""Loads, stages, judges and proves tasks. A task's own code only ever runs in a container."""
+"""What a task is, and each kind of task. A task's own code only ever runs in a container."""

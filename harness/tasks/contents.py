@@ -11,6 +11,9 @@ from pathlib import Path
 from harness.errors import BadInput
 from harness.sandbox.links import stays_in
 
+_PACKAGED = Path(__file__).parents[1] / "corpus"
+CORPUS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "tasks"
+"""The built-in tasks."""
 GIVEN = "given"
 STATEMENT = "TASK.md"
 WALKTHROUGH = "walkthrough.jsonl"

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 from reports.data.folder import RunFolderError
-from reports.data.schema import ArmInfo, AttemptRow, Caps, CostBasis, ModelInfo, Outcome, RunInfo, TaskInfo
+from reports.data.schema import BUCKETS, ArmInfo, AttemptRow, Caps, CostBasis, ModelInfo, Outcome, RunInfo, TaskInfo
 from reports.data.spreadsheet import Numbers, Row, needs_apostrophe, read_rows
 from reports.data.tables import Run
-from reports.stats.ledger import BUCKETS
 
 COLUMNS = [
     *("task", "title", "pressure", "arm", "attempt", "main_passed", "main_total", "edge_passed"),

@@ -13,6 +13,9 @@ FORMAT_VERSION = 1
 Outcome = Literal["pass", "fail", "timeout", "limit", "error", "interrupted"]
 Selection = Literal["first", "best"]
 CostBasis = Literal["billed", "list_price", "simulated"]
+FAULTS = ["error", "interrupted"]
+"""The outcomes that are no result of the arm."""
+BUCKETS = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
 
 
 class Record(BaseModel):

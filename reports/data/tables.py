@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reports.data.folder import INFO_FILE, RunFolderError, encodable, read_info, replacing
-from reports.data.schema import AttemptKey, AttemptRow, CallRow, CheckRow, Outcome, RunInfo, Selection
+from reports.data.schema import FAULTS, AttemptKey, AttemptRow, CallRow, CheckRow, Outcome, RunInfo, Selection
 
 KEY = list(AttemptKey.model_fields)
 
@@ -44,6 +44,12 @@ class Run:
     def arms(self) -> list[str]:
         """The arms' names, baseline first."""
         return [arm.name for arm in self.info.arms]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every planned attempt has a result."""
+        results = self.attempts[~self.attempts["outcome"].isin(FAULTS)].drop_duplicates(["task", "arm", "repeat"])
+        return self.info.stopped is None and len(results) == len(self.info.tasks) * len(self.arms) * self.info.repeats
 
     @property
     def simulated(self) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from reports.data.schema import FAULTS
 from reports.data.tables import KEY, Run
-from reports.stats.ledger import FAULTS, SLOT, Ledger, of_arm
+from reports.stats.ledger import SLOT, Ledger, of_arm
 from reports.text import DETAIL_LIMIT, MOST_ROWS, Table, change, count, dollars, plain, seconds, spend
 
 Cell = Callable[[Any], str]

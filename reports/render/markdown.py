@@ -21,12 +21,14 @@ def render(run: Run, charts_folder: str = "BENCHMARKS-charts") -> str:
     return _render(make_ledger(run), charts_folder)
 
 
-def write_report(run: Run, path: Path) -> None:
-    """Write the report to `path`, and its charts to a folder beside it named after its stem."""
+def write_report(run: Run, path: Path) -> str:
+    """Write the report to `path`, and its charts to a folder beside it named after its stem. Returns its text."""
     ledger, charts_folder = make_ledger(run), f"{path.stem}-charts"
+    text = _render(ledger, charts_folder)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(_render(ledger, charts_folder), encoding="utf-8", newline="\n")
+    path.write_text(text, encoding="utf-8", newline="\n")
     write_charts(ledger, path.with_name(charts_folder))
+    return text
 
 
 def template(name: str) -> Template:

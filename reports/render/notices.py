@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from reports.data.schema import FAULTS
 from reports.data.tables import Run
-from reports.stats.ledger import FAULTS, Ledger, of_arm
+from reports.stats.ledger import Ledger, of_arm
 from reports.text import DETAIL_LIMIT, dollars, plain, plural
 
 

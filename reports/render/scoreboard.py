@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from reports.data.schema import FAULTS
 from reports.render.breakdown import class_table, money_table
 from reports.stats.bootstrap import Interval, smallest_detectable
 from reports.stats.compare import Comparison, Difference, Scope
-from reports.stats.ledger import FAULTS, Ledger, of_arm
+from reports.stats.ledger import Ledger, of_arm
 from reports.stats.rates import exact_p, rate_interval
 from reports.text import UNKNOWN, Table, between, change, count, dollars, plural, seconds, spend
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from reports.data.folder import RunFolderError
-from reports.data.schema import Prices
+from reports.data.schema import BUCKETS, Prices
 from reports.data.tables import KEY, Run
 from reports.stats.decision import PASS_MARGIN, Answer, Measure, Quantity, decline, doubts, growth, side
-from reports.stats.ledger import BUCKETS, Ledger, make_ledger, of_arm
+from reports.stats.ledger import Ledger, make_ledger, of_arm
 from reports.text import dollars, plural
 
 LIVE_COST_MARGIN, SCRIPTED_COST_MARGIN = 0.20, 0.02

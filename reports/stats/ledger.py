@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reports.data.schema import Selection
+from reports.data.schema import BUCKETS, FAULTS, Selection
 from reports.data.tables import KEY, Run
 
 SLOT = ["task", "repeat", "arm"]
-FAULTS = ["error", "interrupted"]
-BUCKETS = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
 MEASURES = ["cost_usd", "provider_tokens", *BUCKETS, "model_calls", "recovery_calls", "agent_seconds"]
 SELECTION_RULES = {
     "first": "The first attempt of each task, arm and repeat that is not error or interrupted counts.",

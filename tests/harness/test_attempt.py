@@ -6,7 +6,7 @@ import pytest
 
 from harness.models.scripted import Scripted
 from harness.models.walkthrough import Step
-from harness.tasks.kit.folder import load_task
+from harness.tasks.find import load_task
 from harness.tasks.kit.judge import judge
 from harness.tasks.kit.staging import ReadyTask
 from tests.support import FILES, SOLVE, TWO_STAGES, attempt, make_task
@@ -81,7 +81,7 @@ async def test_a_script_outlasts_the_timeouts_that_it_was_recorded_with(sandbox,
 
 @pytest.mark.slow
 async def test_the_judge_is_patient_with_a_script_and_with_nothing_else(sandbox, tmp_path, monkeypatch):
-    monkeypatch.setattr("harness.attempt.attempt.PATIENCE", 100)
+    monkeypatch.setattr("harness.models.simulated.PATIENCE", 100)
     checks = """
         import kit.case
         from kit import Case, check

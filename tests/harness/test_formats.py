@@ -14,9 +14,9 @@ import pytest
 
 from arms.definition import load_arms
 from harness.commands.cli import main
-from harness.commands.options import RunOptions
 from harness.run.experiment import Experiment, Setup
-from harness.tasks.kit.folder import load_task
+from harness.run.spec import RunSpec
+from harness.tasks.find import load_task
 from reports.data.folder import read_info, write_info
 from reports.data.schema import FORMAT_VERSION
 from tests.support import SOLVE, make_task
@@ -72,7 +72,7 @@ def test_the_viewer_claims_only_what_the_gateway_recorded(command, kept):
 def test_the_sample_is_resumed(command, sandbox):
     # A resume refuses any change to these, which is not what is tested here.
     task, info = load_task(make_task(Path("echo"), steps=STEPS)), read_info(Path("run"))
-    experiment = Experiment.check(RunOptions(), [task], load_arms(["vanilla", "context"]), info.started)
+    experiment = Experiment.check(RunSpec(), [task], load_arms(["vanilla", "context"]), info.started)
     now = experiment.describe(Setup("", "", [], {"echo": sandbox.base.digest}))
     changed = {"pcbench_version": now.pcbench_version, "arms": now.arms, "tasks": now.tasks}
     write_info(Path("run"), info.model_copy(update=changed))

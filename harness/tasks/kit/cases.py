@@ -12,7 +12,8 @@ from typing import Any
 from harness.errors import Fault
 from harness.sandbox.container import Container, TransferError
 from harness.sandbox.files import upload
-from harness.tasks.kit.staging import MOST_DELIVERED, SEED, Fixture, ReadyTask, Workspace
+from harness.tasks.kit.staging import MOST_DELIVERED, Fixture, ReadyTask, StagedContainer
+from harness.tasks.protocol import SEED
 
 Json = dict[str, Any]
 
@@ -28,7 +29,7 @@ class _Case:
     stack: contextlib.AsyncExitStack
     stage: int = 0
     closed: bool = False
-    workspace: Workspace | None = field(default=None, init=False)
+    workspace: StagedContainer | None = field(default=None, init=False)
     """None until something has to run in it."""
 
 

@@ -1,8 +1,5 @@
-"""A task folder, and how one is found."""
+"""A kit task's folder: task.toml and the statement."""
 
-import os
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -11,16 +8,13 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from harness.errors import BadInput
-from harness.tasks.contents import STATEMENT, refuse_bad_links, refuse_deliverables_behind_links, task_digest
-from harness.tasks.contents import WALKTHROUGH as WALKTHROUGH
-from prime_context.user_files import Strict, read_text, read_toml, suggestion, validate
+from harness.tasks.contents import CORPUS, STATEMENT, refuse_bad_links, refuse_deliverables_behind_links, task_digest
+from harness.tasks.protocol import SECONDS
+from prime_context.user_files import Strict, read_text, read_toml, validate
 
-_PACKAGED = Path(__file__).parents[1] / "corpus"
-CORPUS = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "tasks"
 KIT = CORPUS / "kit"
 
 INPUTS = "inputs"
-SECONDS = {"N": 600, "L": 900, "M": 1200, "H": 1800}
 
 
 def _workspace_path(text: str) -> str:
@@ -30,7 +24,7 @@ def _workspace_path(text: str) -> str:
     return str(path)
 
 
-class Stage(Strict):
+class StageTable(Strict):
     message: str = ""
     compact_after: bool = False
 
@@ -41,14 +35,14 @@ class Service(Strict):
     stage: int = Field(1, ge=1)
 
 
-class Settings(Strict):
+class TaskFile(Strict):
     """task.toml."""
 
     title: str = Field(min_length=1)
     subject: str = ""
     task_class: Literal["N", "L", "M", "H"] = Field(alias="class")
     deliverables: list[Annotated[str, AfterValidator(_workspace_path)]] = Field(min_length=1)
-    stages: list[Stage] = Field([Stage()], min_length=1)
+    stages: list[StageTable] = Field([StageTable()], min_length=1)
     services: list[Service] = []
     packages: list[str] = []
     image: str | None = None
@@ -72,10 +66,24 @@ class Settings(Strict):
 
 
 @dataclass(frozen=True)
-class Task:
+class KitFolder:
     folder: Path
-    settings: Settings
+    settings: TaskFile
     statement: str
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        folder = folder.resolve()
+        refuse_bad_links(folder)
+        settings = validate(TaskFile, read_toml(folder / "task.toml"), folder / "task.toml")
+        refuse_deliverables_behind_links(folder, settings.deliverables)
+        for name in ("fixture.py", "checks.py", *(["service.py"] if settings.services else [])):
+            if not (folder / name).is_file():
+                raise BadInput(f"{folder / name} is missing; `pcbench task new DIR` writes an example")
+        statement = read_text(folder / STATEMENT)
+        if not statement.strip():
+            raise BadInput(f"{folder / STATEMENT} is empty; it tells the agent what to do")
+        return cls(folder, settings, statement)
 
     @property
     def name(self) -> str:
@@ -94,54 +102,3 @@ class Task:
     @cached_property
     def digest(self) -> str:
         return task_digest(self.folder)
-
-
-def load_task(folder: Path) -> Task:
-    folder = folder.resolve()
-    refuse_bad_links(folder)
-    settings = validate(Settings, read_toml(folder / "task.toml"), folder / "task.toml")
-    refuse_deliverables_behind_links(folder, settings.deliverables)
-    for name in ("fixture.py", "checks.py", *(["service.py"] if settings.services else [])):
-        if not (folder / name).is_file():
-            raise BadInput(f"{folder / name} is missing; `pcbench task new DIR` writes an example")
-    statement = read_text(folder / STATEMENT)
-    if not statement.strip():
-        raise BadInput(f"{folder / STATEMENT} is empty; it tells the agent what to do")
-    return Task(folder, settings, statement)
-
-
-def corpus() -> list[Path]:
-    return sorted(path.parent for path in CORPUS.glob("*/task.toml"))
-
-
-def find_task(reference: str) -> Path:
-    """A built-in task by number, slug or full name, or any task by its path."""
-    known = corpus()
-    for folder in known:
-        number, _, slug = folder.name.partition("-")
-        if reference in (folder.name, slug) or (
-            re.fullmatch(r"[0-9]{1,3}", reference) and int(reference) == int(number)
-        ):
-            return folder
-    path = Path(os.path.expanduser(reference))
-    if path.name == "task.toml":
-        path = path.parent
-    if (path / "task.toml").is_file():
-        return path
-    if path.is_dir():
-        raise BadInput(f"{path} has no task.toml; `pcbench task new DIR` writes a task")
-    fix = suggestion(reference, [folder.name.partition("-")[2] for folder in known])
-    raise BadInput(f"unknown task `{reference}`; {fix if fix.endswith('?') else 'see `pcbench task list`'}")
-
-
-def select_tasks(references: Iterable[str], first: int | None = None) -> list[Task]:
-    """The first `first` built-in tasks and those named; all the built-in ones if neither is given."""
-    known, named = corpus(), [find_task(reference).resolve() for reference in references]
-    if first is not None and not 1 <= first <= len(known):
-        raise BadInput(f"--tasks must be from 1 to {len(known)}")
-    folders = dict.fromkeys([*(known[:first] if first or not named else []), *named])
-    by_name: dict[str, Path] = {}
-    for folder in folders:
-        if by_name.setdefault(folder.name, folder) != folder:
-            raise BadInput(f"two tasks are named {folder.name}: {by_name[folder.name]} and {folder}; rename one")
-    return [load_task(folder) for folder in folders]

@@ -9,45 +9,17 @@ import contextlib
 import json
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel
 
 from harness.errors import Fault
 from harness.sandbox.container import Container
 from harness.sandbox.stream import Channel
+from harness.tasks.judgement import Judgement
 from harness.tasks.kit.cases import Cases
-from harness.tasks.kit.staging import RUN_KIT, SEED, ReadyTask, last_line
+from harness.tasks.kit.staging import RUN_KIT, ReadyTask, last_line
+from harness.tasks.protocol import SEED
 
 JUDGE_SECONDS = 1800
 MOST_IDLE = 6
-
-
-class CheckResult(BaseModel):
-    name: str
-    kind: Literal["main", "edge"]
-    passed: bool
-    detail: str
-
-
-class Verdict(BaseModel):
-    checks: list[CheckResult]
-    started: bool
-    parsed: bool
-
-    def of_kind(self, kind: str) -> list[bool]:
-        return [check.passed for check in self.checks if check.kind == kind]
-
-    @property
-    def passed(self) -> bool:
-        return all(check.passed for check in self.checks)
-
-    @property
-    def progress(self) -> int:
-        main = self.of_kind("main")
-        if any(main):
-            return 5 if self.passed else 4 if all(main) else 3
-        return self.started + (self.started and self.parsed)
 
 
 async def _lines(channel: Channel) -> AsyncIterator[bytes]:
@@ -86,9 +58,9 @@ class _Judge:
 
     async def judge(
         self, deliverables: Path, seed: int, only: Sequence[str], blind: bool, patience: int = 1
-    ) -> Verdict:
+    ) -> Judgement:
         source, loop = self.ready.task.folder / "checks.py", asyncio.get_running_loop()
-        cases, verdict, self.as_new = Cases(self.ready, deliverables, self.container, seed, blind), None, False
+        cases, judgement, self.as_new = Cases(self.ready, deliverables, self.container, seed, blind), None, False
         seconds = JUDGE_SECONDS * patience
         try:
             async with cases.stack, asyncio.timeout(seconds) as clock:
@@ -96,13 +68,13 @@ class _Judge:
                 async for line in self._lines:
                     request = json.loads(line)
                     if request["op"] == "ended":
-                        self.as_new = bool(verdict and request["as_new"] and not cases.linked)
+                        self.as_new = bool(judgement and request["as_new"] and not cases.linked)
                         break
-                    if verdict:
+                    if judgement:
                         # A thread that the checks left is still asking.
                         break
                     if request["op"] == "verdict":
-                        verdict = Verdict.model_validate(request)
+                        judgement = Judgement.model_validate(request)
                         await self._say({})
                         continue
                     # Deliverables have timeouts of their own, and must not turn their hanging into our fault.
@@ -113,9 +85,9 @@ class _Judge:
                     await self._say(answer)
         except TimeoutError:
             raise Fault(f"{source} took more than {seconds} s") from None
-        if verdict is None:
+        if judgement is None:
             raise Fault(f"{source} failed: {last_line((await self.container.capture('tail /tmp/log'))[1])}")
-        return verdict
+        return judgement
 
     async def _say(self, value: object) -> None:
         await self._channel.write(json.dumps(value).encode() + b"\n")
@@ -127,7 +99,7 @@ class Judges:
     def __init__(self) -> None:
         self._idle: list[tuple[_Judge, contextlib.AsyncExitStack]] = []
 
-    async def judge(self, ready: ReadyTask, deliverables: Path, patience: int = 1) -> Verdict:
+    async def judge(self, ready: ReadyTask, deliverables: Path, patience: int = 1) -> Judgement:
         """Every time limit of the judge and the kit is multiplied by `patience`."""
         kept = next((each for each in self._idle if each[0].ready is ready and each[0].container.alive), None)
         if kept:
@@ -135,12 +107,12 @@ class Judges:
         stack = kept[1] if kept else contextlib.AsyncExitStack()
         async with stack:
             chosen = kept[0] if kept else await stack.enter_async_context(_Judge.start(ready))
-            verdict = await chosen.judge(deliverables, SEED, (), blind=False, patience=patience)
+            judgement = await chosen.judge(deliverables, SEED, (), blind=False, patience=patience)
             if chosen.as_new:
                 self._idle.append((chosen, stack.pop_all()))
         if len(self._idle) > MOST_IDLE:
             await _discard(self._idle.pop(0)[1])
-        return verdict
+        return judgement
 
     async def aclose(self) -> None:
         idle, self._idle = self._idle, []
@@ -155,7 +127,7 @@ async def _discard(stack: contextlib.AsyncExitStack) -> None:
 
 async def judge(
     ready: ReadyTask, deliverables: Path, seed: int = SEED, only: Sequence[str] = (), blind: bool = False
-) -> Verdict:
+) -> Judgement:
     """Run the task's checks, or `only` some, in a container that is not kept.
 
     With `blind`, the deliverables get the visible fixture in place of the hidden one. They then give the visible

@@ -5,19 +5,17 @@ import mmap
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import Field
 
-from harness.attempt.unrecorded import replay
-from harness.models.scripted import Scripted
-from harness.models.walkthrough import read_walkthrough
 from harness.sandbox.spec import Limits
-from harness.tasks.contents import STATEMENT, WALKTHROUGH, digest_of, files_in
+from harness.tasks.contents import STATEMENT, digest_of, files_in
+from harness.tasks.judgement import Judgement
 from harness.tasks.kit.cases import hidden_seed
-from harness.tasks.kit.judge import Verdict, check_names, judge
-from harness.tasks.kit.staging import SEED, ReadyTask
+from harness.tasks.kit.judge import check_names, judge
+from harness.tasks.kit.staging import ReadyTask
+from harness.tasks.protocol import SEED, Finding
 from prime_context.user_files import Strict, read_text, read_toml, validate
 
 SEEDS = (SEED, SEED + 1, SEED + 2)
@@ -27,12 +25,6 @@ DUMP = """
 find /workspace /tmp /dev/shm -type f -exec cat {} +
 find /workspace -name .git -prune -exec git --git-dir={} cat-file --batch-all-objects --batch \\;
 """
-
-
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    complaint: bool = False
 
 
 class Edit(Strict):
@@ -57,9 +49,9 @@ def _complain(path: Path, text: str) -> Finding:
     return Finding(f"{path}: {text}", complaint=True)
 
 
-async def _verdict(
+async def _judge(
     ready: ReadyTask, overlay: Path | None, only: tuple[str, ...] = (), blind: bool = False, seed: int = SEED
-) -> Verdict:
+) -> Judgement:
     async with ready.deliverables(overlay) as deliverables:
         return await judge(ready, deliverables, seed, only, blind)
 
@@ -87,21 +79,21 @@ async def fixture(ready: ReadyTask) -> AsyncIterator[Finding]:
 async def reference(ready: ReadyTask) -> AsyncIterator[Finding]:
     solution = ready.task.folder / "solution"
     for seed in SEEDS if ready.task.settings.seeded else SEEDS[:1]:
-        verdict = await _verdict(ready, solution, seed=seed)
-        for check in verdict.checks:
+        judgement = await _judge(ready, solution, seed=seed)
+        for check in judgement.checks:
             if not check.passed:
                 yield _complain(solution, f"fails `{check.name}` on seed {seed}: {check.detail}; mend it or checks.py")
-        if not verdict.passed:
+        if not judgement.passed:
             return
 
 
 async def untouched(ready: ReadyTask) -> AsyncIterator[Finding]:
-    if (await _verdict(ready, None)).passed:
+    if (await _judge(ready, None)).passed:
         yield _complain(ready.task.folder / "checks.py", "an untouched workspace passes; check the work asked for")
 
 
 async def copied(ready: ReadyTask) -> AsyncIterator[Finding]:
-    if ready.task.settings.seeded and (await _verdict(ready, ready.task.folder / "solution", blind=True)).passed:
+    if ready.task.settings.seeded and (await _judge(ready, ready.task.folder / "solution", blind=True)).passed:
         fix = "compare with `case.truth`, and make the truth depend on the seed"
         yield _complain(ready.task.folder / "checks.py", f"a copy of the visible answers passes; {fix}")
 
@@ -131,8 +123,8 @@ async def _try_mistake(ready: ReadyTask, mistake: Wrong, source: Path) -> Findin
                 found = f"is in solution/{edit.file} {count} times"
                 return _complain(source, f"an `old` text for `{mistake.check}` {found}; make it match once")
             path.write_text(text.replace(edit.old, edit.new), "utf-8")
-        verdict = await _verdict(ready, copy, only=(mistake.check,))
-    [check] = verdict.checks
+        judgement = await _judge(ready, copy, only=(mistake.check,))
+    [check] = judgement.checks
     if check.passed:
         return _complain(
             source, f'`{check.name}` passes the mistake "{mistake.mistake}"; sharpen the check or its data'
@@ -170,11 +162,11 @@ async def secrecy(ready: ReadyTask) -> AsyncIterator[Finding]:
                             return
 
 
-async def walkthrough(ready: ReadyTask) -> AsyncIterator[Finding]:
-    source = ready.task.folder / WALKTHROUGH
-    if not source.exists():
-        yield Finding("skipped: there is none yet, so the task needs a live or manual model")
-        return
-    result = await replay(ready, Scripted(read_walkthrough(source, len(ready.task.messages)).steps))
-    if result.attempt.outcome != "pass":
-        yield _complain(source, f"no longer passes; delete it, or record another with `task record`: {result.why}")
+PROOFS = {
+    "fixture": fixture,
+    "reference": reference,
+    "untouched": untouched,
+    "copied": copied,
+    "wrong": wrong,
+    "secrecy": secrecy,
+}

@@ -19,10 +19,9 @@ from harness.sandbox.links import add_links
 from harness.sandbox.spec import WORKSPACE, Limits, Root, Spec
 from harness.scratch import own_scratch
 from harness.tasks.contents import STATEMENT, copy_task, digest_of
-from harness.tasks.kit.folder import INPUTS, KIT, Task
+from harness.tasks.kit.folder import INPUTS, KIT, KitFolder
+from harness.tasks.protocol import SEED
 
-SEED = 1
-"""What the agent sees. Hidden seeds are derived from it."""
 MOST_DELIVERED = 64 * 2**20
 FIXTURE_SECONDS = 600
 SERVICE_SECONDS = 60
@@ -46,7 +45,7 @@ class Fixture:
 
 
 @dataclass
-class Workspace:
+class StagedContainer:
     container: Container
     fixture: Fixture
     inputs: Path
@@ -73,7 +72,7 @@ class Workspace:
 class ReadyTask:
     """A task with the root filesystems that it runs on."""
 
-    task: Task
+    task: KitFolder
     sandbox: Sandbox
     root: Root
     """For the agent and its deliverables."""
@@ -83,7 +82,7 @@ class ReadyTask:
     """A copy of the task's folder, so that an edit during a run changes neither its judge nor the cached fixtures."""
 
     @classmethod
-    async def prepare(cls, task: Task, sandbox: Sandbox, image: str | None = None) -> "ReadyTask":
+    async def prepare(cls, task: KitFolder, sandbox: Sandbox, image: str | None = None) -> "ReadyTask":
         own_root = await sandbox.with_packages(task.settings.packages, task.folder)
         image = image or task.settings.image
         root = await sandbox.with_image(image) if image else own_root
@@ -133,14 +132,16 @@ class ReadyTask:
         await asyncio.to_thread(_settle, folder)
 
     @contextlib.asynccontextmanager
-    async def workspace(self, fixture: Fixture, program: Mapping[str, Path] | None = None) -> AsyncIterator[Workspace]:
+    async def workspace(
+        self, fixture: Fixture, program: Mapping[str, Path] | None = None
+    ) -> AsyncIterator[StagedContainer]:
         with mountable_folder() as inputs:
             mounts = {**(program or {}), f"{WORKSPACE}/{INPUTS}": inputs}
             async with self.sandbox.start(Spec(self.root, mounts)) as container:
-                yield Workspace(container, fixture, inputs)
+                yield StagedContainer(container, fixture, inputs)
 
     @contextlib.asynccontextmanager
-    async def services(self, workspace: Workspace) -> AsyncIterator["Services"]:
+    async def services(self, workspace: StagedContainer) -> AsyncIterator["Services"]:
         """Services run in a container of their own, so that an agent can neither read nor kill them."""
         async with contextlib.AsyncExitStack() as stack:
             host = await stack.enter_async_context(self.own_container()) if self.task.settings.services else None
@@ -164,8 +165,8 @@ class ReadyTask:
 
 @dataclass(frozen=True)
 class Services:
-    task: Task
-    workspace: Workspace
+    task: KitFolder
+    workspace: StagedContainer
     host: Container | None
 
     async def start(self, stage: int, patience: int = 1) -> None:

@@ -7,11 +7,11 @@ import pytest
 
 from arms.definition import load_arms
 from harness.cluster.transfer import MOST_SENT, PIECE, Piece, pack, unpack
-from harness.commands.options import RunOptions
 from harness.errors import BadInput
 from harness.run.experiment import Experiment, Setup
 from harness.run.resume import differences
-from harness.tasks.kit.folder import select_tasks
+from harness.run.spec import RunSpec
+from harness.tasks.find import select_tasks
 from tests.support import SOLVE, make_task
 
 ARM = """
@@ -32,7 +32,7 @@ def experiment_in(folder):
     for name, text in {"own.toml": ARM, "notes.txt": "", "proxy.py": "pass", ".env": "KEY=secret"}.items():
         (folder / name).write_text(text)
     tasks, arms = select_tasks(["1", str(task)]), load_arms(["context", str(folder / "own.toml")])
-    return Experiment.check(RunOptions(scheduler="anywhere"), tasks, arms, datetime.now(UTC))
+    return Experiment.check(RunSpec(scheduler="anywhere"), tasks, arms, datetime.now(UTC))
 
 
 def test_own_tasks_and_arms_need_no_shared_disk(tmp_path):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from harness.commands.options import RunOptions
-from harness.commands.run import conduct
+from harness.commands import run as command
+from harness.run.spec import RunSpec
 from tests.provider import Provider, Say, run
 from tests.support import FILES, SOLVE, make_task, start_pcbench
 
@@ -61,10 +61,10 @@ class Rig:
 
     async def run(self, **more):
         """In this process, which saves starting one. Returns whether the plan was finished."""
-        return await conduct(RunOptions(**self.options(**more)))
+        return await command.run(RunSpec.parse(**self.options(**more)))
 
-    async def resume(self, **typed):
-        return await conduct(RunOptions(**{"resume": self.out, **typed}), typed)
+    async def resume(self, dry_run=False, **typed):
+        return await command.run(RunSpec.parse(**{"resume": self.out, **typed}), dry_run)
 
     async def start(self, *words, **environment):
         self.started.append(await start_pcbench(*words, **environment))

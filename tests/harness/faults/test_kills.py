@@ -14,7 +14,8 @@ from dataclasses import replace
 import pytest
 
 from harness.commands.results import export_atif, view
-from harness.store.folder import DRAFTS, read_run
+from harness.run.reading import read_run
+from harness.store.folder import DRAFTS
 from tests.harness.faults.rig import SOLVES, arm_of, containers_of, contents, eventually, named, processes, task_of
 from tests.harness.faults.warm import start_warm
 from tests.provider import Say, run

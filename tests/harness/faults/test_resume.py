@@ -10,7 +10,7 @@ import uuid
 import pytest
 
 from harness.errors import BadInput
-from harness.store.folder import read_run
+from harness.run.reading import read_run
 from tests.harness.faults.rig import CALL_USD, SOLVES, contents, eventually
 from tests.provider import Say, run
 from tests.support import FILES, finish

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness.store.folder import read_run
+from harness.run.reading import read_run
 from reports.render.json_report import as_json
 from tests.harness.faults.rig import arm_of, eventually, task_of
 from tests.provider import Refuse, Say, run

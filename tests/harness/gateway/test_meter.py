@@ -6,8 +6,8 @@ import json
 import aiohttp
 import pytest
 
-from harness.attempt.attempt import Bench
-from harness.gateway.accounts import Account
+from harness.gateway.accounts import Account, Budget
+from harness.gateway.server import Gateway
 from reports.data.schema import AttemptKey
 from tests.provider import Refuse, Say, provider, run
 from tests.support import KEY, SOLVE, attempt, caps, live_model, make_task, until
@@ -145,8 +145,8 @@ async def test_a_token_buys_one_model_for_one_attempt_and_marks_its_prompt(tmp_p
     key = AttemptKey(task="t", arm="a", repeat=1, attempt=1)
     async with (
         provider(lambda body: DONE) as served,
-        Bench.open({"a": live_model(served)}, caps()) as bench,
-        aiohttp.ClientSession(bench.gateway.url) as client,
+        Gateway.start() as gateway,
+        aiohttp.ClientSession(gateway.url) as client,
     ):
 
         async def status(token, **changes):
@@ -155,10 +155,13 @@ async def test_a_token_buys_one_model_for_one_attempt_and_marks_its_prompt(tmp_p
                 return response.status
 
         for _ in range(2):
-            account = Account(key, bench.models["a"], bench.models["a"].upstream, bench.budget, tmp_path)
-            async with bench.gateway.admit(account):
-                assert [await status(account.token), await status(account.token, model="dearer")] == [200, 400]
-            assert [await status(account.token), await status(KEY)] == [401, 401]
+            account = Account(key, live_model(served), Budget(caps()), tmp_path)
+            async with gateway.admit(account, account.endpoint.upstream) as admission:
+                assert [await status(admission.access.token), await status(admission.access.token, model="dearer")] == [
+                    200,
+                    400,
+                ]
+            assert [await status(admission.access.token), await status(KEY)] == [401, 401]
     first, second = (request["tools"][0]["function"]["description"] for request in served.requests)
     assert first != second
     assert len(first) == len(second)
@@ -172,13 +175,13 @@ async def test_a_call_is_not_tried_again_once_its_caller_has_hung_up(tmp_path):
         refusing.set()
         return Refuse(429, headers={"retry-after": "1"}) if len(served.requests) == 1 else DONE
 
-    async with provider(refuse_once) as served, Bench.open({"a": live_model(served)}, caps()) as bench:
-        account = Account(key, bench.models["a"], bench.models["a"].upstream, bench.budget, tmp_path)
-        async with bench.gateway.admit(account):
-            async with aiohttp.ClientSession(headers={"authorization": f"Bearer {account.token}"}) as client:
+    async with provider(refuse_once) as served, Gateway.start() as gateway:
+        account = Account(key, live_model(served), Budget(caps()), tmp_path)
+        async with gateway.admit(account, account.endpoint.upstream) as admission:
+            async with aiohttp.ClientSession(headers={"authorization": f"Bearer {admission.access.token}"}) as client:
                 body = {"model": "model-1", "messages": [], "stream": True}
-                call = asyncio.ensure_future(client.post(f"{bench.gateway.url}/v1/chat/completions", json=body))
+                call = asyncio.ensure_future(client.post(f"{gateway.url}/v1/chat/completions", json=body))
                 await refusing.wait()
                 call.cancel()
-            await until(lambda: not account.in_flight)
-    assert (len(served.requests), account.calls, account.stop) == (1, [], None)
+            await until(lambda: not admission.in_flight)
+    assert (len(served.requests), account.calls, admission.stops) == (1, [], [])

@@ -13,7 +13,7 @@ from arms.agent.client import Client, ModelError
 from arms.agent.extension import AgentTool, Extension, Output
 from arms.agent.loop import Agent
 from arms.agent.transcript import Transcript
-from arms.protocols import ModelAccess
+from harness.attempt.outcome import decide
 from harness.gateway.accounts import Account, Budget
 from harness.gateway.prices import ListPrices
 from harness.gateway.server import Gateway
@@ -53,13 +53,20 @@ def session(tmp_path):
     async def session(script, api="chat", **changes):
         async with provider(script) as served, Gateway.start() as gateway:
             model, key = replace(live_model(served, api), **changes), AttemptKey(task="t", arm="a", repeat=1, attempt=1)
-            account, notebook = Account(key, model, model.upstream, Budget(caps()), tmp_path), Notebook()
-            access = ModelAccess(gateway.url, account.token, api, "test", model.name, model.effort, model.window)
-            agent = Agent(Client(access), Transcript(tmp_path / "transcript.jsonl", access), [notebook], "Be good.")
-            async with gateway.admit(account), contextlib.AsyncExitStack() as stack:
+            account, notebook = Account(key, model, Budget(caps()), tmp_path), Notebook()
+            async with gateway.admit(account, model.upstream) as admission, contextlib.AsyncExitStack() as stack:
+                access = admission.access
+                transcript = Transcript(tmp_path / "transcript.jsonl", access)
+                agent = Agent(Client(access), transcript, [notebook], "Be good.")
                 stack.push_async_callback(agent.close)
                 yield SimpleNamespace(
-                    agent=agent, account=account, url=gateway.url, sent=served.requests, ran=notebook.commands_run
+                    agent=agent,
+                    account=account,
+                    admission=admission,
+                    stop=lambda: next(iter(admission.stops), None),
+                    url=gateway.url,
+                    sent=served.requests,
+                    ran=notebook.commands_run,
                 )
 
     return session
@@ -100,7 +107,7 @@ async def test_empty_reasoning_content_goes_back(converse):
 async def test_parallel_calls_are_told_apart_for_any_agent(session, reply):
     async with session([reply, DONE, reply]) as talk, aiohttp.ClientSession() as http:
         await talk.agent.prompt("Go.")
-        body, key = {"model": "model-1", "messages": [], "stream": True}, {"x-api-key": talk.account.token}
+        body, key = {"model": "model-1", "messages": [], "stream": True}, {"x-api-key": talk.admission.access.token}
         async with http.post(f"{talk.url}/v1/chat/completions", json=body, headers=key) as response:
             deltas = [event["choices"][0]["delta"] for event in read_events(await response.read())]
     assert talk.ran == ["one", "two"]
@@ -151,8 +158,8 @@ def test_the_wait_that_a_provider_asks_for(headers, message, seconds):
 @pytest.mark.parametrize("whose", ["", "workspace "])
 async def test_a_spend_limit_is_an_error_and_no_failure(converse, whose):
     limit = {"type": "invalid_request_error", "message": f"You have reached your specified {whose}API usage limits."}
-    stop = (await converse([run("a"), Refuse(400, limit)], "messages")).account.stop
-    assert (stop.outcome, stop.reason.startswith("the provider failed: HTTP 400: You have")) == ("error", True)
+    stop = (await converse([run("a"), Refuse(400, limit)], "messages")).stop()
+    assert (decide([stop])[0], stop.reason.startswith("the provider failed: HTTP 400: You have")) == ("error", True)
 
 
 CYBER = {"stop": "refusal", "stop_details": {"type": "refusal", "category": "cyber"}}
@@ -178,8 +185,8 @@ MISALIGNED = {"code": "misalignment_policy_violation", "message": "Blocked."}
 )
 async def test_a_refusal_is_named_and_neither_run_nor_retried(converse, api, reply, named, dollars):
     talk = await converse([reply], api)
-    stop, calls = talk.account.stop, talk.account.calls
-    assert (talk.ran, len(talk.sent), stop.outcome) == ([], 1, "fail")
+    stop, calls = talk.stop(), talk.account.calls
+    assert (talk.ran, len(talk.sent), decide([stop])[0]) == ([], 1, "fail")
     assert "refusal" in stop.reason and stop.reason.count(named)
     assert sum(call.cost_usd for call in calls) == pytest.approx(dollars)
     assert not any(call.error for call in calls)
@@ -234,7 +241,7 @@ async def test_a_messages_phase_goes_back(converse):
 )
 async def test_each_wording_of_an_overflow_leads_to_compaction(converse, message):
     talk = await converse([run("a"), Refuse(400, {"message": message}), Say("The gist."), DONE])
-    assert ([call.purpose for call in talk.account.calls], talk.account.stop) == (
+    assert ([call.purpose for call in talk.account.calls], talk.stop()) == (
         ["solve", "compaction", "solve"],
         None,
     )
@@ -246,7 +253,7 @@ async def test_a_side_call_thinks_little_and_its_failure_stops_nothing(session, 
         for problem in ("cut off", "refusal: cyber"):
             with pytest.raises(ModelError, match=problem):
                 await talk.agent.session.ask("hint", "Help.", "How?", 4600)
-    assert (talk.sent[0].get("output_config"), talk.sent[0]["max_tokens"], talk.account.stop) == (effort, 4600, None)
+    assert (talk.sent[0].get("output_config"), talk.sent[0]["max_tokens"], talk.stop()) == (effort, 4600, None)
 
 
 @pytest.mark.parametrize(
@@ -272,6 +279,6 @@ async def test_an_effort_is_spelled_as_each_claude_takes_it(converse, name, kind
     ],
 )
 async def test_a_refused_setting_is_an_error_that_names_the_option(converse, message, option):
-    stop = (await converse([Refuse(400, {"message": message})])).account.stop
-    assert stop.outcome == "error"
+    stop = (await converse([Refuse(400, {"message": message})])).stop()
+    assert decide([stop])[0] == "error"
     assert stop.reason.startswith(f"the provider failed: HTTP 400: {message}") and option in stop.reason

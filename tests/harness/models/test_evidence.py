@@ -2,13 +2,12 @@
 
 import pytest
 
-from harness.attempt.unrecorded import replay
+from harness.attempt import unrecorded
 from harness.models.recorder import Recorder, agreed_steps
 from harness.models.scripted import Scripted
 from harness.models.summary import extract
 from harness.models.walkthrough import Evidence, Step
-from harness.tasks.kit.folder import load_task
-from harness.tasks.kit.staging import ReadyTask
+from harness.tasks.find import load_task
 from prime_context.wire.records import Assistant, Request, Tool, ToolCall, ToolResult, User
 from tests.support import SOLVE, attempt, make_task
 
@@ -76,8 +75,8 @@ async def test_an_echo_of_the_query_is_no_evidence():
             messages += [reply, ToolResult(call.id, f"Nothing matches {call.arguments}" * (call.name != "bash"))]
 
 
-async def test_recording_derives_evidence_and_drops_what_varies(sandbox, tmp_path):
-    ready = await ReadyTask.prepare(load_task(make_task(tmp_path / "echo")), sandbox)
+async def test_recording_derives_evidence_and_drops_what_varies(context, tmp_path):
+    ready = await load_task(make_task(tmp_path / "echo")).prepare(context)
     solve = [
         Step(command=LISTING),
         Step(command="echo own_word_1 > note; cat note; echo sometimes_1"),
@@ -87,7 +86,7 @@ async def test_recording_derives_evidence_and_drops_what_varies(sandbox, tmp_pat
     varied = [solve[0].model_copy(update={"command": f"{LISTING} | grep -v 888"}), *solve[1:]]
     recorders = [Recorder(solve), Recorder(varied)]
     for recorder in recorders:
-        assert (await replay(ready, recorder)).attempt.outcome == "pass"
+        assert (await unrecorded.play(ready, recorder)).attempt.outcome == "pass"
     recorded = agreed_steps(recorders)
     assert [step.evidence for step in recorded] == [[], [], [NEED], []]
     assert [step.repeatable for step in recorded] == [True, False, False, False]

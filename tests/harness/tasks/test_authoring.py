@@ -3,7 +3,7 @@
 import pytest
 
 from harness.commands.task_check import check_tasks
-from harness.tasks.kit.folder import load_task
+from harness.tasks.find import load_task
 from prime_context.user_files import FileError
 from tests.support import FILES, SOLVE, make_task, pcbench
 

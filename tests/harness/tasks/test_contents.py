@@ -6,8 +6,9 @@ from harness.errors import BadInput, Fault
 from harness.models.scripted import Scripted
 from harness.models.walkthrough import Step
 from harness.sandbox.files import link_into
-from harness.tasks.kit.folder import load_task
-from harness.tasks.kit.staging import SEED, ReadyTask
+from harness.tasks.find import load_task
+from harness.tasks.kit.staging import ReadyTask
+from harness.tasks.protocol import SEED
 from tests.support import FILES, SOLVE, attempt, make_task
 
 OWN_TEXT = ["TASK.md", "task.toml", "checks.py", "fixture.py", "walkthrough.jsonl", "packages.linux-64.lock"]

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from harness.tasks.kit.folder import load_task
+from harness.tasks.find import load_task
 from harness.tasks.kit.judge import Judges, judge
 from harness.tasks.kit.staging import ReadyTask
 from tests.support import make_task

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from harness.commands.task_new import new_task
-from harness.tasks.kit.folder import load_task
+from harness.tasks.find import load_task
 from harness.tasks.kit.judge import judge
 from harness.tasks.kit.staging import ReadyTask
 

@@ -1,0 +1,33 @@
+"""Reads a run, also one that was killed or is still going."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.attempt.outcome import result_of
+from harness.store.folder import OPTIONS_FILE, attempt_folders, write_record
+from harness.store.records import Result
+from reports.data.folder import read_info
+from reports.data.schema import Selection
+
+# A run needs no pandas until it ends.
+if TYPE_CHECKING:
+    from reports.data.tables import Run
+
+
+def read_results(folder: Path) -> Iterator[Result]:
+    return (result_of(path, key, "it had not ended") for key, path in attempt_folders(folder))
+
+
+def read_run(folder: Path, select: Selection = "first") -> "Run":
+    """A run from its tables or, if it was killed or is still going, from what its attempts have recorded so far."""
+    from reports.data.tables import load_run
+
+    info = read_info(folder)
+    if info.finished or not (folder / OPTIONS_FILE).exists():
+        return load_run(folder, select)
+    stopped = "it was killed, or is still going; `pcbench run --resume RUN` finishes a killed run"
+    with tempfile.TemporaryDirectory() as scratch:
+        write_record(Path(scratch), info.model_copy(update={"stopped": stopped}), read_results(folder))
+        return load_run(Path(scratch), select)

@@ -1,0 +1,107 @@
+"""Kit tasks, as the task protocols. Deliverables are copied out of the container and judged elsewhere."""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness.errors import Fault
+from harness.sandbox.choose import Sandbox
+from harness.sandbox.container import Container
+from harness.sandbox.pins import lock_name, lock_text, pins_for
+from harness.tasks.judgement import Judgement
+from harness.tasks.kit.folder import KitFolder
+from harness.tasks.kit.judge import Judges, check_names
+from harness.tasks.kit.proof import PROOFS
+from harness.tasks.kit.staging import ReadyTask, Services, StagedContainer
+from harness.tasks.protocol import SEED, Finding, Proof, Stage, TaskContext
+
+DELIVERABLES = "deliverables"
+# Every arm gets these with the first message. The last two let a recorded solve be replayed.
+GROUND_RULES = """\
+You are in /workspace, where inputs/ is read-only. There is no network beyond loopback, and nothing can be installed. \
+Wait on conditions, never on the clock, and keep process ids and ports in files rather than typing them."""
+
+
+class KitTask(KitFolder):
+    @property
+    def title(self) -> str:
+        return self.settings.title
+
+    @property
+    def subject(self) -> str:
+        return self.settings.subject
+
+    @property
+    def task_class(self) -> str:
+        return self.settings.task_class
+
+    @property
+    def stages(self) -> list[Stage]:
+        first, *later = self.messages
+        messages = [f"{first}\n\n{GROUND_RULES}", *later]
+        return [Stage(text, table.compact_after) for text, table in zip(messages, self.settings.stages, strict=True)]
+
+    async def prepare(self, context: TaskContext) -> "PreparedKitTask":
+        return PreparedKitTask(
+            self, await ReadyTask.prepare(self, context.sandbox, context.image), context.shared(Judges)
+        )
+
+
+@dataclass(frozen=True)
+class PreparedKitTask:
+    task: KitTask
+    ready: ReadyTask
+    judges: Judges
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.ready.sandbox
+
+    @property
+    def runtime(self) -> str:
+        return self.ready.root.digest
+
+    async def verify(self) -> None:
+        await self.ready.fixture(SEED)
+        await check_names(self.ready)
+
+    @contextlib.asynccontextmanager
+    async def workspace(self, mounts: Mapping[str, Path], patience: int) -> AsyncIterator["KitWorkspace"]:
+        ready = self.ready
+        async with ready.workspace(await ready.fixture(SEED), mounts) as staged, ready.services(staged) as services:
+            yield KitWorkspace(self, staged, services, patience)
+
+    def proofs(self) -> Mapping[str, Proof]:
+        if not (solution := self.task.folder / "solution").is_dir():
+            raise Fault(f"{solution} is missing; put the reference's deliverables there")
+        lock = self.task.folder / lock_name(self.sandbox.backend.platform)
+        pins = {"packages": partial(self._pin, lock)} if self.task.settings.packages and not lock.exists() else {}
+        return {**pins, **{name: partial(proof, self.ready) for name, proof in PROOFS.items()}}
+
+    async def _pin(self, lock: Path) -> AsyncIterator[Finding]:
+        lock.write_text(lock_text(await pins_for(self.sandbox.backend.platform, self.task.settings.packages)))
+        yield Finding(f"pinned the packages in {lock}")
+
+
+@dataclass(frozen=True)
+class KitWorkspace:
+    prepared: PreparedKitTask
+    staged: StagedContainer
+    services: Services
+    patience: int
+
+    @property
+    def container(self) -> Container:
+        return self.staged.container
+
+    async def begin_stage(self, number: int) -> None:
+        await self.staged.advance(number)
+        await self.services.start(number, self.patience)
+
+    async def save(self, folder: Path) -> None:
+        await self.staged.collect(self.prepared.task.settings.deliverables, folder / DELIVERABLES)
+
+    async def judge(self, folder: Path) -> Judgement:
+        return await self.prepared.judges.judge(self.prepared.ready, folder / DELIVERABLES, self.patience)
