@@ -1,5 +1,8 @@
 """The two ways in which pcbench itself stops. Anything an agent does wrong is a result, not an error."""
 
+FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
+"""The exit statuses of a command."""
+
 
 class BadInput(Exception):
     """The user gave something wrong. The message is one line that names the cause; a command exits with status 2."""

@@ -8,7 +8,7 @@ import pytest
 
 from harness.models.walkthrough import read_walkthrough
 from harness.tasks.contents import WALKTHROUGH
-from harness.tasks.find import find_task, select_tasks
+from harness.tasks.find import find_tasks, select_tasks
 from reports.data.tables import load_run
 from reports.stats.forecast import likely_cost
 from tests.support import pcbench
@@ -24,7 +24,12 @@ def walkthrough(task):
 
 def test_the_tasks_are_numbered_to_thirty_and_found_by_number_or_slug():
     assert [int(task.name[:2]) for task in TASKS] == list(range(1, 31))
-    assert find_task("6") == find_task("06") == find_task("volunteer-shifts") == find_task("06-volunteer-shifts")
+    assert (
+        find_tasks("6")[0]
+        == find_tasks("06")[0]
+        == find_tasks("volunteer-shifts")[0]
+        == find_tasks("06-volunteer-shifts")[0]
+    )
 
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)

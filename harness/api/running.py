@@ -49,11 +49,11 @@ def run(
     and raises `KeyboardInterrupt`.
 
     Args:
-        tasks: The first so many built-in tasks, or a list of tasks by number, slug or path. The default is all.
+        tasks: The first so many built-in tasks, or a list of numbers, slugs, paths or folders. The default is all.
         arms: Names or TOML files, the baseline first. The default is `["vanilla", "context"]`.
         out: A new folder for the run. The default is `runs/DATE-TIME`.
         task: One task or a list, as `--task` names them.
-        model: `scripted` (the default), `manual` or `PROVIDER/MODEL`. Only the last spends money.
+        model: `scripted` (the default), `reference`, `manual` or `PROVIDER/MODEL`. Only the last spends money.
         repeats: Times to run each pair; 1 by default.
         retry_failed: Further tries for an attempt that fails; 0 by default.
         concurrency: Attempts at a time; 6 by default.

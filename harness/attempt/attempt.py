@@ -87,7 +87,7 @@ class Attempt:
         program = await install_program(self.arm.needs, prepared.sandbox.backend.platform)
         async with prepared.workspace(program, self.model.patience) as workspace:
             async with (
-                self.model.connect(Caller(self.key, prepared, self.arm)) as upstream,
+                self.model.connect(Caller(self.key, prepared, self.arm, workspace)) as upstream,
                 self.gateway.admit(self.account, upstream) as admission,
             ):
                 try:

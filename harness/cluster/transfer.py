@@ -10,8 +10,8 @@ from arms.definition import Arm
 from harness.cluster.messages import Order
 from harness.errors import BadInput
 from harness.run.experiment import Experiment
-from harness.tasks.contents import BACKSTAGE
-from harness.tasks.find import find_task, is_built_in, load_task
+from harness.tasks.contents import CORPUS
+from harness.tasks.find import is_built_in, load_task
 from harness.tasks.protocol import Task
 
 PIECE = 2**20
@@ -77,7 +77,7 @@ def pack(experiment: Experiment) -> tuple[list[Tree], Order]:
     trees: dict[str, Tree] = {}
     for task in (task for task in experiment.tasks if not is_built_in(task)):
         # A task takes its name from its folder.
-        trees[task.name] = Tree(str(PurePosixPath("tasks", task.name)), task.folder, BACKSTAGE)
+        trees[task.name] = Tree(str(PurePosixPath("tasks", task.name)), task.folder, (".git",))
 
     def take(path: str, hidden_too: bool) -> str:
         hidden = () if hidden_too else [entry.name for entry in Path(path).glob(".*")]
@@ -97,7 +97,7 @@ def pack(experiment: Experiment) -> tuple[list[Tree], Order]:
 def unpack(order: Order, folder: Path) -> Experiment:
     """The experiment on a worker, whose copies of the trees are in `folder`."""
     places: Mapping[str, Path] = {key: folder / tree for key, tree in order.trees.items()}
-    tasks: list[Task] = [load_task(places.get(name) or find_task(name)) for name in order.tasks]
+    tasks: list[Task] = [load_task(places.get(name) or CORPUS / name) for name in order.tasks]
     arms = [_moved(arm, lambda path, _: str(places[path])) for arm in order.arms]
     return Experiment.check(order.spec, tasks, arms, order.started)
 

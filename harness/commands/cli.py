@@ -15,15 +15,16 @@ import typer
 from typer import Argument, Option
 
 from harness.commands.options import RunOptions, SandboxOption
-from harness.errors import BadInput, Fault
+from harness.errors import BAD_INPUT, FAILED, INCOMPLETE, BadInput, Fault
 from harness.log import log
 from harness.standalone.options import AgentOptions
 from prime_context.errors import plain, usage_line
 from prime_context.version import offer_version
 
-FAILED, BAD_INPUT, INCOMPLETE = 1, 2, 3
-
 RunArgument = Annotated[Path, Argument(help="A run folder.")]
+TasksArgument = Annotated[
+    list[str] | None, Argument(help="Numbers, slugs, paths or folders of tasks. The default is all built-in.")
+]
 SelectOption = Annotated[Literal["first", "best"], Option(help="Which of an arm's attempts at a task counts.")]
 
 app = typer.Typer(
@@ -53,8 +54,7 @@ def run(context: typer.Context, dry_run: bool, **options: Any) -> None:
 
     # A resume must tell an option that was typed from one that has its default.
     typed = [name for name in options if (source := context.get_parameter_source(name)) and source.name != "DEFAULT"]
-    if not asyncio.run(run(RunSpec.parse(**{name: options[name] for name in typed}), dry_run)):
-        raise typer.Exit(INCOMPLETE)
+    raise typer.Exit(asyncio.run(run(RunSpec.parse(**{name: options[name] for name in typed}), dry_run)))
 
 
 # The options are declared once, as the fields of RunOptions.
@@ -201,11 +201,11 @@ def doctor() -> None:
 
 
 @task_app.command("list")
-def task_list() -> None:
-    """Show the built-in tasks."""
+def task_list(tasks: TasksArgument = None) -> None:
+    """Show tasks, with their class and stages."""
     from harness.commands.task_new import list_tasks
 
-    list_tasks()
+    list_tasks(tasks or [])
 
 
 @task_app.command("new")
@@ -223,7 +223,7 @@ def task_new(
 
 @task_app.command("check")
 def task_check(
-    tasks: Annotated[list[str] | None, Argument(help="Numbers, slugs or paths. The default is all built-in.")] = None,
+    tasks: TasksArgument = None,
     only: Annotated[str | None, Option(metavar="PARTS", help="Such as reference,wrong.")] = None,
     sandbox: SandboxOption = "auto",
     concurrency: Annotated[int, Option(min=1, help="Tasks at a time.")] = 2,
@@ -265,10 +265,22 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(standalone_mode=False)
+        status = app(_one_task_each(sys.argv[1:]), standalone_mode=False)
     except Exception as error:
         status = _explain(error)
     sys.exit(status)
+
+
+def _one_task_each(words: list[str]) -> list[str]:
+    """Turns `run --task a b`, as a shell's `*` gives it, into `run --task a --task b`."""
+    result, in_tasks = [], False
+    for before, word in zip(["", *words], words, strict=False):
+        if word.startswith("-"):
+            in_tasks = words[0] == "run" and word.partition("=")[0] == "--task"
+        elif in_tasks and before != "--task":
+            result.append("--task")
+        result.append(word)
+    return result
 
 
 def _explain(error: Exception) -> int:

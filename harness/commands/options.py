@@ -35,7 +35,7 @@ class RunOptions:
     """Run tasks under two or more arms, and write a run folder with BENCHMARKS.md."""
 
     tasks: Annotated[int | None, Option(metavar="N", help="The first N built-in tasks. The default is all.")] = None
-    task: Annotated[list[str] | None, Option(metavar="ID|SLUG|PATH", help="One task. May be repeated.")] = None
+    task: Annotated[list[str] | None, Option(metavar="ID|SLUG|PATH", help="Tasks, or folders of them.")] = None
     arms: Annotated[str, Option(help="Names or TOML files. The first is the baseline.")] = "vanilla,context"
     concurrency: Annotated[int, Option(min=1, help="Attempts at a time; on a cluster, for each worker.")] = 6
     repeats: Annotated[int, Option(min=1, max=1000, help="Times to run each pair.")] = 1
@@ -53,7 +53,8 @@ class RunOptions:
         Path | None, Option(metavar="RUN", help="Finish a run that stopped, with the options that it began with.")
     ] = None
     model: Annotated[
-        str, Option(help="scripted, manual or PROVIDER/MODEL. Only the last spends money.", rich_help_panel=MODEL)
+        str,
+        Option(help="scripted, reference, manual or PROVIDER/MODEL. Only the last costs.", rich_help_panel=MODEL),
     ] = "scripted"
     base_url: BaseUrlOption = None
     api: ApiOption = None

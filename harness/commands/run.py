@@ -7,21 +7,23 @@ from collections.abc import AsyncIterator
 
 from harness.api.running import execute
 from harness.commands.progress import Progress
+from harness.errors import FAILED, INCOMPLETE
 from harness.run.forecast import forecast
 from harness.run.job import Job
 from harness.run.spec import RunSpec
 from harness.scratch import temporary_files_in_scratch
 from harness.store.folder import REPORT
 from prime_context.errors import plain
+from reports.data.schema import FAULTS
 from reports.text import plural
 
 
-async def run(spec: RunSpec, dry_run: bool = False) -> bool:
-    """Returns whether every planned attempt has a result that counts."""
+async def run(spec: RunSpec, dry_run: bool = False) -> int:
+    """Returns the exit status."""
     with Job.open(spec, dry_run) as job:
         if dry_run:
             print(plain("\n".join([*_so_far(job), forecast(job.experiment)])))
-            return True
+            return 0
         with temporary_files_in_scratch():
             stored = await execute(job, _watch)
     from reports.render.summary import closing_summary
@@ -32,8 +34,12 @@ async def run(spec: RunSpec, dry_run: bool = False) -> bool:
         lines.append(f"To go on: {job.resume_command} --budget-usd MORE")
     elif not stored.complete:
         lines.append(f"To go on: {job.resume_command}")
+    failed = stored.attempts["task"][~stored.attempts["outcome"].isin(["pass", *FAULTS])].unique()
+    broken = stored.info.model.kind == "reference" and len(failed) > 0
+    if broken:
+        lines.append(f"The set-up does not work: the reference solution failed on {', '.join(failed)}.")
     print(f"\n{closing_summary(stored)}\n", *map(plain, lines), sep="\n")
-    return stored.complete
+    return FAILED if broken else 0 if stored.complete else INCOMPLETE
 
 
 def _so_far(job: Job) -> list[str]:

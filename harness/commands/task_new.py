@@ -22,9 +22,10 @@ def new_task(folder: Path, template: str) -> None:
     print(plain(f"Wrote a working task to {folder}. Next:\n  pcbench task check {path}\n  pcbench run --task {path}"))
 
 
-def list_tasks() -> None:
-    tasks = select_tasks([])
+def list_tasks(references: list[str]) -> None:
+    tasks = select_tasks(references)
     width = max(len(task.name) for task in tasks)
     print(f"{'Task':{width}}  Class  Stages  Subject")
     for task in tasks:
-        print(f"{task.name:{width}}  {task.task_class:5}  {len(task.stages):<6}  {task.subject}")
+        subject = " ".join((task.subject or task.title).split())
+        print(plain(f"{task.name:{width}}  {task.task_class:5}  {len(task.stages):<6}  {subject}"))

@@ -4,14 +4,14 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from harness.errors import BadInput
 from harness.gateway.prices import GivenPrices, ListPrices, PriceList
 from prime_context.user_files import suggestion
 from prime_context.wire.apis import ApiName
-from reports.data.schema import ModelInfo
+from reports.data.schema import ModelInfo, Simulated
 
 PROVIDERS: dict[str, tuple[str, ApiName]] = {
     "openai": ("https://api.openai.com/v1", "responses"),
@@ -44,7 +44,7 @@ class ModelChoice:
 
 @dataclass(frozen=True)
 class Endpoint:
-    kind: Literal["scripted", "manual", "live"]
+    kind: Simulated | Literal["live"]
     provider: str
     name: str
     api: ApiName
@@ -77,9 +77,7 @@ class Endpoint:
         )
 
 
-def simulated_endpoint(
-    kind: Literal["scripted", "manual"], api: ApiName = "chat", price: str | None = None
-) -> Endpoint:
+def simulated_endpoint(kind: Simulated, api: ApiName = "chat", price: str | None = None) -> Endpoint:
     prices = GivenPrices.parse(price) if price else SIMULATED_PRICES
     return Endpoint(kind, "pcbench", kind, api, None, prices, SIMULATED_PRICES.window or DEFAULT_WINDOW)
 
@@ -91,13 +89,14 @@ def choose_endpoint(choice: ModelChoice, date: datetime, with_key: bool) -> Endp
 
 def _with_listed_window(choice: ModelChoice, date: datetime, with_key: bool) -> Endpoint:
     reference, base_url, api, price = choice.reference, choice.base_url, choice.api, choice.price
-    if reference == "scripted" or reference == "manual":
+    if kind := next((kind for kind in get_args(Simulated) if kind == reference), None):
         if base_url:
             raise BadInput(f"--base-url needs a live --model PROVIDER/MODEL; the {reference} model calls no provider")
-        return simulated_endpoint("scripted" if reference == "scripted" else "manual", api or "chat", price)
+        return simulated_endpoint(kind, api or "chat", price)
     provider, _, name = reference.partition("/")
     if not name or not provider:
-        raise BadInput(f"unknown model `{reference}`; use scripted, manual or PROVIDER/MODEL, like openai/gpt-5.6-sol")
+        choices = "scripted, reference, manual or PROVIDER/MODEL, like openai/gpt-5.6-sol"
+        raise BadInput(f"unknown model `{reference}`; use {choices}")
     if provider not in PROVIDERS and not base_url:
         raise BadInput(f"unknown provider `{provider}` needs a --base-url; {suggestion(provider, list(PROVIDERS))}")
     usual_url, usual_api = PROVIDERS.get(provider, ("", "chat"))

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from arms.definition import Arm
 from harness.gateway.endpoints import Endpoint, Upstream
-from harness.tasks.protocol import PreparedTask
+from harness.tasks.protocol import PreparedTask, Workspace
 from reports.data.schema import AttemptKey
 
 
@@ -19,6 +19,7 @@ class Caller:
     key: AttemptKey
     task: PreparedTask
     arm: Arm
+    workspace: Workspace
 
 
 class Model(Protocol):

@@ -12,6 +12,7 @@ from harness.gateway.caps import DEFAULT_TOKENS, check_caps
 from harness.gateway.endpoints import Endpoint, ModelChoice, choose_endpoint
 from harness.models.manual import ManualModel
 from harness.models.protocol import LiveModel, Model
+from harness.models.reference import ReferenceModel
 from harness.models.scripted_model import ScriptedModel
 from harness.models.walkthrough import Walkthrough, read_walkthrough
 from harness.run.spec import RunSpec
@@ -136,6 +137,10 @@ def _model_for(endpoint: Endpoint, tasks: Sequence[Task]) -> tuple[Model, dict[s
         walkthroughs = {task.name: _walkthrough(task) for task in tasks}
         model = ScriptedModel(endpoint, {name: each.steps for name, each in walkthroughs.items()}, rehearse)
         return model, {name: each.header.author for name, each in walkthroughs.items()}
+    if endpoint.kind == "reference":
+        if lacking := next((task for task in tasks if not task.has_reference), None):
+            raise BadInput(f"{lacking.folder} has no reference solution for --model reference to apply")
+        return ReferenceModel(endpoint), {}
     return ManualModel(endpoint) if endpoint.kind == "manual" else LiveModel(endpoint), {}
 
 
@@ -160,7 +165,8 @@ def _choice_of(arm: Arm, run: ModelChoice) -> ModelChoice:
 
 def _walkthrough(task: Task) -> Walkthrough:
     if not (task.folder / WALKTHROUGH).exists():
-        raise BadInput(f"{task.folder} has no {WALKTHROUGH} to play; use a live --model, or record with --model manual")
+        choices = "use a live --model, or test the set-up with --model reference"
+        raise BadInput(f"{task.folder} has no {WALKTHROUGH} to play; {choices}")
     return read_walkthrough(task.folder / WALKTHROUGH, len(task.stages))
 
 

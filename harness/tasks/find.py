@@ -6,14 +6,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from harness.errors import BadInput
+from harness.log import log
 from harness.tasks.contents import CORPUS
 from harness.tasks.kit.task import KitTask
 from harness.tasks.protocol import Task
 from prime_context.user_files import suggestion
 
+TASK_FILE = "task.toml"
+DEEPEST = 3
+"""How far below a folder its tasks are looked for."""
+KINDS = (KitTask,)
+"""The first that recognises a folder loads it."""
+
 
 def load_task(folder: Path) -> Task:
-    return KitTask.load(folder)
+    return next(kind for kind in KINDS if kind.recognises(folder)).load(folder)
 
 
 def is_built_in(task: Task) -> bool:
@@ -24,29 +31,43 @@ def corpus() -> list[Path]:
     return sorted(path.parent for path in CORPUS.glob("*/task.toml"))
 
 
-def find_task(reference: str) -> Path:
-    """A built-in task by number, slug or full name, or any task by its path."""
+def find_tasks(reference: str) -> list[Path]:
+    """A built-in task by number, slug or full name; or by its path, any task or the tasks in a folder."""
     known = corpus()
     for folder in known:
         number, _, slug = folder.name.partition("-")
         if reference in (folder.name, slug) or (
             re.fullmatch(r"[0-9]{1,3}", reference) and int(reference) == int(number)
         ):
-            return folder
+            return [folder]
     path = Path(os.path.expanduser(reference))
-    if path.name == "task.toml":
-        path = path.parent
-    if (path / "task.toml").is_file():
-        return path
-    if path.is_dir():
-        raise BadInput(f"{path} has no task.toml; `pcbench task new DIR` writes a task")
+    if path.exists():
+        return _tasks_in(path.parent if path.name == TASK_FILE else path)
     fix = suggestion(reference, [folder.name.partition("-")[2] for folder in known])
     raise BadInput(f"unknown task `{reference}`; {fix if fix.endswith('?') else 'see `pcbench task list`'}")
 
 
+def _tasks_in(folder: Path, depth: int = DEEPEST) -> list[Path]:
+    if (folder / TASK_FILE).is_file():
+        return [folder]
+    below = sorted(path for path in folder.glob("[!.]*") if path.is_dir()) if depth else []
+    return [task for path in below for task in _tasks_in(path, depth - 1)]
+
+
+def _named(references: Iterable[str]) -> list[Path]:
+    found = {reference: find_tasks(reference) for reference in references}
+    parents = {Path(reference).parent for reference, tasks in found.items() if tasks}
+    for stray in (Path(reference) for reference, tasks in found.items() if not tasks):
+        # A shell's `*` also gives whatever lies beside the tasks.
+        if stray.parent not in parents:
+            raise BadInput(f"{stray} has no {TASK_FILE} and holds no task; `pcbench task new DIR` writes one")
+        log.warning("Passing over %s, which has no %s", stray, TASK_FILE)
+    return [folder.resolve() for tasks in found.values() for folder in tasks]
+
+
 def select_tasks(references: Iterable[str], first: int | None = None) -> list[Task]:
     """The first `first` built-in tasks and those named; all the built-in ones if neither is given."""
-    known, named = corpus(), [find_task(reference).resolve() for reference in references]
+    known, named = corpus(), _named(references)
     if first is not None and not 1 <= first <= len(known):
         raise BadInput(f"--tasks must be from 1 to {len(known)}")
     folders = dict.fromkeys([*(known[:first] if first or not named else []), *named])

@@ -60,6 +60,10 @@ class Task(Protocol):
     def digest(self) -> str:
         """Changes with whatever the task asks or judges."""
 
+    @property
+    def has_reference(self) -> bool:
+        """Whether it comes with a solution."""
+
     async def prepare(self, context: "TaskContext") -> "PreparedTask":
         """Build what its containers need, before any clock runs."""
 
@@ -91,6 +95,9 @@ class Workspace(Protocol):
 
     async def begin_stage(self, number: int) -> None:
         """Add what a stage needs. Stages count from 1."""
+
+    async def reference(self, stage: int) -> str | None:
+        """Copy in a stage's reference solution, and give the command that applies it. None if it has none."""
 
     async def save(self, folder: Path) -> None:
         """Keep the agent's work in the attempt's folder, however the attempt ended."""

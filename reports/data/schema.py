@@ -12,6 +12,8 @@ FORMAT_VERSION = 1
 
 Outcome = Literal["pass", "fail", "timeout", "limit", "error", "interrupted"]
 Selection = Literal["first", "best"]
+Simulated = Literal["scripted", "manual", "reference"]
+"""The models that pcbench serves itself."""
 CostBasis = Literal["billed", "list_price", "simulated"]
 FAULTS = ["error", "interrupted"]
 """The outcomes that are no result of the arm."""
@@ -50,7 +52,7 @@ class Prices(Record):
 
 class ModelInfo(Record):
     name: str
-    kind: Literal["scripted", "manual", "live", "imported"]
+    kind: Simulated | Literal["live", "imported"]
     api: str
     base_url: str | None
     effort: str | None

@@ -14,7 +14,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reports.data.folder import INFO_FILE, RunFolderError, encodable, read_info, replacing
-from reports.data.schema import FAULTS, AttemptKey, AttemptRow, CallRow, CheckRow, Outcome, RunInfo, Selection
+from reports.data.schema import (
+    FAULTS,
+    AttemptKey,
+    AttemptRow,
+    CallRow,
+    CheckRow,
+    Outcome,
+    RunInfo,
+    Selection,
+    Simulated,
+)
 
 KEY = list(AttemptKey.model_fields)
 
@@ -54,7 +64,7 @@ class Run:
     @property
     def simulated(self) -> bool:
         """No live model ran, so the run says nothing of time or pass rate."""
-        return self.info.model.kind in ("scripted", "manual")
+        return self.info.model.kind in get_args(Simulated)
 
 
 def write_tables(

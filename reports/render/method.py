@@ -76,6 +76,8 @@ def _model(model: ModelInfo) -> str:
     parts = [f"{model.name} ({model.kind})", f"{model.api} API"]
     if model.effort:
         parts.append(f"effort {model.effort}")
+    if model.window:
+        parts.append(f"a window of {model.window:,} tokens")
     if model.base_url:
         parts.append(f"at {_URL_SECRETS.sub('', model.base_url)}")
     return ", ".join(parts)

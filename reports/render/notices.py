@@ -30,6 +30,8 @@ def kind_notices(run: Run) -> list[Notice]:
         return [Notice(label(run), f"The figures were imported from {plain(run.info.source, DETAIL_LIMIT)}.")]
     if not run.simulated:
         return [Notice(label(run), "Tokens are those that the provider reported for each call.")]
+    if run.info.model.kind == "reference":
+        return [Notice(label(run), "Each agent applied the task's own solution, which only tests the set-up.")]
     authors = sorted({task.walkthrough_author for task in run.info.tasks if task.walkthrough_author})
     credit = plain("; ".join(authors), DETAIL_LIMIT) or "no author is recorded"
     replies = (

@@ -81,6 +81,10 @@ def compare_runs(base: Run, new: Run, arm: str, margins: Margins) -> Gate:
             f"Only {len(gate.tasks):,} of the base run's {plural(len(base.info.tasks), 'task')} can be compared."
         )
     _note_gaps(gate, ledgers, shared)
+    if after.kind == "reference":
+        gate.doubts.append("The reference model only tests the set-up.")
+    if before.window != after.window:
+        gate.notes.append(f"--window was {before.window or 'not set'} and is now {after.window or 'not set'}.")
     if new.simulated and (base.info.source or new.info.source):
         gate.doubts.append("An imported table does not say whether the prompt or the model changed.")
     if not gate.tasks.empty:

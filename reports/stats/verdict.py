@@ -25,6 +25,8 @@ class Verdict:
 
 def judge_arm(ledger: Ledger, comparison: Comparison) -> Verdict:
     run, arm, baseline, risk = ledger.run, comparison.arm, comparison.baseline, comparison.risk
+    if run.info.model.kind == "reference":
+        return _none(arm, "The reference model only tests the set-up.")
     if not comparison.all_attempts.pairs:
         return _none(arm, f"No pair has a result under both {baseline} and {arm}.")
     theirs, ours = run.info.arm(baseline).settings, run.info.arm(arm).settings

@@ -10,7 +10,7 @@ from tests.support import make_task
 CASES = [
     ("run --task household-expense", "did you mean `household-expenses`"),
     ("run --task 99", "unknown task `99`"),
-    ("run --task .", "has no task.toml"),
+    ("run --task old", "has no task.toml"),
     ("run --task ~nobody-at-all", "unknown task"),
     ("run --model openai/gpt-5.6-sol --api messages --effort none --dry-run", "no effort `none`"),
     ("compare old old --max-cost-increase -1", "0 or more"),

@@ -9,7 +9,9 @@ from pathlib import Path
 from harness.errors import Fault
 from harness.sandbox.choose import Sandbox
 from harness.sandbox.container import Container
+from harness.sandbox.files import upload
 from harness.sandbox.pins import lock_name, lock_text, pins_for
+from harness.sandbox.spec import WORKSPACE
 from harness.tasks.judgement import Judgement
 from harness.tasks.kit.folder import KitFolder
 from harness.tasks.kit.judge import Judges, check_names
@@ -17,7 +19,7 @@ from harness.tasks.kit.proof import PROOFS
 from harness.tasks.kit.staging import ReadyTask, Services, StagedContainer
 from harness.tasks.protocol import SEED, Finding, Proof, Stage, TaskContext
 
-DELIVERABLES = "deliverables"
+DELIVERABLES, SOLUTION = "deliverables", "solution"
 # Every arm gets these with the first message. The last two let a recorded solve be replayed.
 GROUND_RULES = """\
 You are in /workspace, where inputs/ is read-only. There is no network beyond loopback, and nothing can be installed. \
@@ -25,6 +27,15 @@ Wait on conditions, never on the clock, and keep process ids and ports in files 
 
 
 class KitTask(KitFolder):
+    @staticmethod
+    def recognises(folder: Path) -> bool:
+        """Any folder that is of no other kind, so that a mistake in it gets the kit's message."""
+        return True
+
+    @property
+    def has_reference(self) -> bool:
+        return (self.folder / SOLUTION).is_dir()
+
     @property
     def title(self) -> str:
         return self.settings.title
@@ -74,8 +85,8 @@ class PreparedKitTask:
             yield KitWorkspace(self, staged, services, patience)
 
     def proofs(self) -> Mapping[str, Proof]:
-        if not (solution := self.task.folder / "solution").is_dir():
-            raise Fault(f"{solution} is missing; put the reference's deliverables there")
+        if not self.task.has_reference:
+            raise Fault(f"{self.task.folder / SOLUTION} is missing; put the reference's deliverables there")
         lock = self.task.folder / lock_name(self.sandbox.backend.platform)
         pins = {"packages": partial(self._pin, lock)} if self.task.settings.packages and not lock.exists() else {}
         return {**pins, **{name: partial(proof, self.ready) for name, proof in PROOFS.items()}}
@@ -99,6 +110,13 @@ class KitWorkspace:
     async def begin_stage(self, number: int) -> None:
         await self.staged.advance(number)
         await self.services.start(number, self.patience)
+
+    async def reference(self, stage: int) -> str | None:
+        # Only the last stage's work is judged.
+        if stage < len(self.prepared.task.stages):
+            return None
+        await upload(self.container, self.prepared.task.folder / SOLUTION, "/tmp/reference")
+        return f"tar -c -C /tmp/reference . | tar -x --no-overwrite-dir -C {WORKSPACE}"
 
     async def save(self, folder: Path) -> None:
         await self.staged.collect(self.prepared.task.settings.deliverables, folder / DELIVERABLES)

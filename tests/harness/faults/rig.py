@@ -61,10 +61,10 @@ class Rig:
 
     async def run(self, **more):
         """In this process, which saves starting one. Returns whether the plan was finished."""
-        return await command.run(RunSpec.parse(**self.options(**more)))
+        return await command.run(RunSpec.parse(**self.options(**more))) == 0
 
     async def resume(self, dry_run=False, **typed):
-        return await command.run(RunSpec.parse(**{"resume": self.out, **typed}), dry_run)
+        return await command.run(RunSpec.parse(**{"resume": self.out, **typed}), dry_run) == 0
 
     async def start(self, *words, **environment):
         self.started.append(await start_pcbench(*words, **environment))
