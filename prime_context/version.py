@@ -4,12 +4,12 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+VERSION = "0.1.0"
+
 
 def _show(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"pcbench {version('pcbench')}")
+        print(f"pcbench {VERSION}")
         raise Exit
 
 

@@ -1,6 +1,8 @@
 """The `/pc` commands from a shell, where no conversation is running."""
 
+import asyncio
 import json
+import os
 import tempfile
 import time
 from collections.abc import Sequence
@@ -16,6 +18,12 @@ from prime_context.engine import Engine
 from prime_context.errors import BadInput
 from prime_context.prompt import TOOL
 from prime_context.views.outgoing import Ask
+from prime_context.wire import chat
+from prime_context.wire.forwarding import http_proxy_for
+from prime_context.wire.records import Json
+
+OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 def run(name: str, words: Sequence[str], conversation: str | None) -> str:
@@ -85,15 +93,25 @@ def _is_child(home: Path, found: Conversation) -> bool:
 
 def _ask(model: str | None, base_url: str | None) -> Ask:
     def ask(purpose: str, system: str, prompt: str, max_tokens: int, configured: str | None) -> str:
-        import openai
-
         if not (name := model or configured):
             raise BadInput("name a model with --model or the setting learningModel")
-        reply = openai.OpenAI(base_url=base_url, timeout=120, max_retries=0).chat.completions.create(
-            model=name,
-            messages=[{"role": "system", "content": system}, {"role": "user", "content": prompt}],
-            max_completion_tokens=max_tokens,
-        )
-        return reply.choices[0].message.content or ""
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": prompt}]
+        body = {"model": name, "messages": messages, "max_completion_tokens": max_tokens}
+        return asyncio.run(_complete(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL, body))
 
     return ask
+
+
+async def _complete(base_url: str, body: Json) -> str:
+    """One Chat Completions call. The `openai` package would add 40 MB to an install of the engine alone."""
+    import aiohttp
+
+    headers = {header: value for header, name in OPENAI_HEADERS.items() if (value := os.environ.get(name))}
+    if not (key := os.environ.get("OPENAI_API_KEY", "").strip()):
+        raise BadInput("set OPENAI_API_KEY")
+    headers["Authorization"], url = f"Bearer {key}", f"{base_url.rstrip('/')}/chat/completions"
+    sending = aiohttp.request("POST", url, json=body, headers=headers, proxy=http_proxy_for(url), allow_redirects=False)
+    async with asyncio.timeout(120), sending as response:
+        if response.status != 200:
+            raise BadInput(f"status {response.status}: {await response.text(errors='replace')}")
+        return chat.read_reply(json.loads(await response.read())).message.text

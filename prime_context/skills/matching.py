@@ -40,6 +40,8 @@ class Matcher:
             name = skill.name if "-" in skill.name else f"{skill.name} skill"
             phrases = [" ".join(found) for phrase in (name, *skill.triggers) if (found := words(phrase))]
             topic = {word for word in words(f"{skill.name} {skill.description}") if len(word) > 2} - common
+            if skill.only_by_name:
+                phrases, topic = [" ".join(words(f"{skill.name} skill"))], set()
             self._skills.append((skill, phrases, topic))
 
     def matches(self, text: str) -> list[Match]:

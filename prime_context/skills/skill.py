@@ -18,6 +18,7 @@ class Skill(BaseModel):
     triggers: list[Annotated[str, StringConstraints(min_length=2, max_length=80)]] = Field(default=[], max_length=16)
     instructions: str = Field(min_length=1)
     metadata: dict[str, Any] = {}
+    only_by_name: bool = Field(default=False, alias="disable-model-invocation", exclude=True)
 
     @property
     def learnt(self) -> bool:

@@ -222,3 +222,19 @@ def test_automatic_learning_needs_tool_feedback_and_a_sign_of_reuse(tmp_path, st
     host.engine.close()
     assert host.purposes == ["learn"] * calls
     assert not host.library.exists()
+
+
+@pytest.mark.parametrize(
+    ("value", "prompt", "added"),
+    [
+        ("true", "Do the schema migration with alembic.", False),
+        ("True", "Create a migration for the database table.", False),
+        ("true", "Use the schema-migration skill.", True),
+        ("false", "Do the schema migration.", True),
+    ],
+)
+def test_a_skill_that_disables_model_invocation_is_added_only_when_asked_for(tmp_path, value, prompt, added):
+    extra = f"triggers: [alembic]\ndisable-model-invocation: {value}\n"
+    save_skill(tmp_path / "library", "schema-migration", extra=extra)
+    host = Advised(tmp_path, prompt, answer="schema-migration")
+    assert bool(skills_in(host.view())) == added

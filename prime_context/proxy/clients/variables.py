@@ -66,6 +66,10 @@ def providers_at(url: str) -> list[Provider]:
 
     if known := list(filter(has_url, PROVIDERS)):
         return known
+    # As in api.anthropic.com, or a gateway's /anthropic/v1. Of two names, the later one is the API that is spoken.
+    names = {each.name: each for each in PROVIDERS}
+    if named := [names[word] for word in re.split(r"[./:]", url.strip().lower()) if word in names]:
+        return named[-1:]
     # Anthropic's clients add the version themselves, so their base URL has none.
     if re.search(r"/v\d\w*(/openai)?$", Upstream.parse(url).path):
         return [OPENAI]

@@ -144,6 +144,11 @@ def only_to(model, request):
     [
         ("/v1/", "ANTHROPIC_API_KEY=k", ["openai"]),
         ("/v1beta/openai", "", ["openai"]),
+        ("/anthropic/v1", "OPENAI_API_KEY=k\nANTHROPIC_API_KEY=k", ["anthropic"]),
+        ("/Anthropic", "OPENAI_API_KEY=k", ["anthropic"]),
+        ("/openai/deployments/m", "ANTHROPIC_API_KEY=k", ["openai"]),
+        ("/openai/anthropic/v1", "", ["anthropic"]),
+        ("/not-anthropic/v1", "", ["openai"]),
         ("", "", ["anthropic"]),
         ("", "OPENAI_API_KEY=k\nANTHROPIC_API_KEY=", ["openai"]),
         ("/v1", 'OPENAI_API_KEY=k\r\nexport ANTHROPIC_BASE_URL = "HOST"\r\n', ["anthropic"]),
