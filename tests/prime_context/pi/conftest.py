@@ -29,5 +29,5 @@ def bwrap(sandbox):
 async def pi(sandbox, bwrap, home):
     """With the extension installed. Node and pi are the arms' own."""
     root = (await install_program(load_arms(["pi"])[0].needs, sandbox.backend.platform))[PROGRAM]
-    install.install(install.Host.PI)
+    install.install(install.HostName.PI)
     return Pi([root / "bin/node", root / "node_modules/.bin/pi"], bwrap, home)

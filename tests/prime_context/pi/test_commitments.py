@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 
 async def test_only_a_person_gets_the_block_and_the_ledger_follows_the_branch(pi):
-    install.install(install.Host.PI, commitments=True)
+    install.install(install.HostName.PI, commitments=True)
     pi.aside = lambda body: observe(body) if is_observers(body) else Say("A summary.")
     both = ["fix the parser", "write the docs"]
     async with pi.running(**variables(MODEL="small")):

@@ -70,7 +70,7 @@ async def test_the_anchor_outlasts_compaction_follows_the_branch_and_goes_with_a
 
 
 async def test_every_command_answers_and_calls_no_model(pi):
-    install.install(install.Host.PI, commitments=True)
+    install.install(install.HostName.PI, commitments=True)
     async with pi.running(**variables(TEMPERATURE="warm")):
         assert "Mode:" in await pi.slash("/pc status")
         assert "commitments are off: PRIME_COMMITMENT_OBSERVER_TEMPERATURE" in str(pi.events)

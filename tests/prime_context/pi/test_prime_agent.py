@@ -42,7 +42,7 @@ class Prime(Pi):
 
 
 async def test_the_engine_and_commitments_work_in_prime_agent(sandbox, bwrap, home):
-    install.install(install.Host.PRIME_AGENT, commitments=True)
+    install.install(install.HostName.PRIME_AGENT, commitments=True)
     root = (await install_program(load_arms(["prime-agent"])[0].needs, sandbox.backend.platform))[PROGRAM]
     dist = Path(RELEASE, "dist")
     prime = Prime([root / "bin/node", dist / "bundle/cli.js"], bwrap, home, folder=".prime", idle="agent_end")
