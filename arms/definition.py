@@ -199,9 +199,9 @@ def _checked(given: dict[str, Any], path: Path) -> ArmSettings:
     if host := settings.host:
         check_host(host, path)
         allowed = FOR_ANY_AGENT if host.driver == "command" else FOR_ANY_AGENT | FOR_THE_EXTENSION
-        for key in sorted(set(given) - allowed):
+        if key := min(set(given) - allowed, default=None):
             typed = f"{key}_file" if f"{key}_file" in ArmFile.model_fields else key
-            advice = "; put `prime-context proxy` in a [proxy] table instead" * (key == "engine")
+            advice = "; put `prime-context proxy` in a [proxy] table instead" if key == "engine" else ""
             raise FileError(f"{path}: `{typed}` does not apply to this [host]{advice}")
     return settings
 

@@ -1,4 +1,4 @@
-"""The engine of one conversation, as every front uses it."""
+"""The engine of one conversation, as the proxy, the pi extension and the built-in agent use it."""
 
 import copy
 import logging
@@ -34,8 +34,13 @@ log = logging.getLogger(__name__)
 class Engine:
     """The engine of one conversation. Calls may come from any thread, one at a time.
 
-    With no `config` it reads the user's and the project's files; with one it reads none. `parent` is the id of the
-    conversation that this is a fork or a child of. `cwd` and `parent` are remembered from when they were last given.
+    :param conversation_id: Names the archive, which is created or reopened.
+    :param home: Where archives are kept. The default is `PRIME_CONTEXT_HOME`, then `~/.prime/agent/prime-context`.
+    :param config: The settings. Without them, the user's and the project's files are read.
+    :param cwd: The project's folder. If it is left out, the one that was last given, or else the current one.
+    :param parent: The id of the conversation that this is a fork or a child of. It is remembered too.
+    :param ask: Makes the engine's own model calls. Without it, none are made.
+    :param wide_recall: Whether the model may search the parent and the project's other conversations.
     """
 
     def __init__(
@@ -70,7 +75,7 @@ class Engine:
         self._names = Names()
         self._registered = False
         with self._failing_open():
-            # Read first: an archive that cannot be written still says what was frozen.
+            # Read first, so that the conversation keeps its tool and policy even if the archive cannot be written.
             archive.refresh()
             self.register()
         self.advisor = Advisor(
@@ -78,7 +83,7 @@ class Engine:
         )
 
     def register(self) -> None:
-        """Create the archive if it is missing. Raises `OSError`, so a front can find out whether it can be written."""
+        """Create the archive if it is missing. Raises `OSError`, so a caller can find out whether it can be written."""
         with self.archive.writing():
             about = read_about(self.archive.folder)
             if not about or (about.cwd, about.parent) != (str(self.cwd), self.parent):
@@ -113,7 +118,7 @@ class Engine:
     def project(
         self, messages: Sequence[Json], *, purpose: str = "solve", window: int | None = None, branch: str | None = None
     ) -> list[Json]:
-        """`view` for Chat Completions messages. The input is not changed."""
+        """`view` for Chat Completions messages, with the same parameters. The input is not changed."""
         records = self._reader.read(messages)
         return write_view(messages, records, self.view(records, purpose=purpose, window=window, branch=branch))
 
@@ -125,9 +130,12 @@ class Engine:
         window: int | None = None,
         branch: str | None = None,
     ) -> list[Message]:
-        """What to send for this history: a record for each, after a new System record if the policy needs one.
+        """The messages to send: one for each of `messages`, after a new System record if the policy needs one.
 
-        Only a request to solve moves the task on. `branch` is any name that changes just when the user changes branch.
+        :param messages: The raw history, with every tool result whole.
+        :param purpose: "solve" for ordinary work, which alone updates the task's snapshot; "compaction" for a summary.
+        :param window: The model's context window in tokens, if it is known.
+        :param branch: Any name that changes when the user changes branch, and only then.
         """
         self._take_in(messages)
         if self._projector.config.enabled != self.enabled:
@@ -151,9 +159,9 @@ class Engine:
         return with_policy(tracker.additions.apply(view, self._names.keys), self.policy)
 
     def note_options(self, options: Json) -> None:
-        """Take a request's body, or its fields besides the history, before `project` or `view`.
+        """Call this before `project` or `view`. `options` is the request's body, with or without the history.
 
-        Once they let the provider drop results, no new view of this conversation points to an earlier one.
+        If it lets the provider drop old results, later views no longer refer to earlier ones.
         """
         if may_drop_results(options):
             self._refresh()
@@ -161,7 +169,7 @@ class Engine:
                 self._try_note(PROVIDER_DROPS, {})
 
     def follow(self, messages: Sequence[Message], *, branch: str | None = None) -> None:
-        """Say where the conversation stands between requests, so that commands act on the branch that the user sees."""
+        """Move to the history `messages` on `branch` without a request, so that commands act on what the user sees."""
         self._take_in(messages)
         # Nothing has been sent, so the next request must not take these messages for sent ones.
         names, self._names = self._names, Names()
@@ -169,7 +177,7 @@ class Engine:
             self._tracker.go_to(names, branch)
 
     def recover(self, arguments: Mapping[str, Any]) -> str:
-        """Answer a call of the recovery tool. Raises `RecoveryError` on a bad request."""
+        """Answer a call of the recovery tool, given its parsed `arguments`. Raises `RecoveryError` on a bad one."""
         return self.answer(arguments).text
 
     def answer(self, arguments: Mapping[str, Any]) -> Answer:
@@ -180,17 +188,17 @@ class Engine:
         return answer
 
     def observe(self, call_id: str, path: str | os.PathLike[str]) -> None:
-        """Archive the complete output of a call whose result the host cut. Call it before that result's first view."""
+        """Archive the file `path` as the uncut output of the call `call_id`. Call it before that result is viewed."""
         self._refresh()
         self._projector.observe(call_id, path)
 
     def add_usage(self, purpose: str, usage: Usage) -> None:
-        """Count a reply towards `status`."""
+        """Record a reply's `usage` under its `purpose`, for `status`."""
         self._refresh()
         self._try_note("usage", {"purpose": purpose, **asdict(usage)})
 
     def note(self, kind: str, data: Json) -> None:
-        """Keep a front's own `data` with the conversation, under the name `kind`. Raises `OSError`."""
+        """Keep the caller's own `data` with the conversation, under the name `kind`. Raises `OSError`."""
         with self.archive.writing():
             self.archive.note(kind, data)
 
@@ -205,7 +213,7 @@ class Engine:
         return folder_of(home, conversation_id).is_dir()
 
     def command(self, line: str) -> str:
-        """Run what follows `/pc`. Raises `BadInput` on a mistake."""
+        """Run `line`, which is what follows `/pc`, and return the reply. Raises `BadInput` on a mistake."""
         self._refresh()
         return SlashCommands(self.access, self.settings, self.advisor, self.enabled).run(line)
 

@@ -26,7 +26,8 @@ class Children(Extension):
         description = (
             "has a child agent, which shares your files but not this conversation, do a job; returns its reply"
         )
-        return [KernelFunction("rlm", ("prompt",), description, self._run)] * (len(self.session.chain) <= MOST_DEPTH)
+        rlm = KernelFunction("rlm", ("prompt",), description, self._run)
+        return [rlm] if len(self.session.chain) <= MOST_DEPTH else []
 
     async def _run(self, prompt: str) -> str:
         if not prompt.strip():

@@ -59,7 +59,7 @@ class Extension:
     session: Session
 
     def attach(self, session: Session) -> None:
-        """Called once, before anything else."""
+        """Called once, before any other hook, with the conversation's `session`."""
         self.session = session
 
     def tools(self) -> Sequence[AgentTool]:
@@ -73,38 +73,39 @@ class Extension:
         return ()
 
     async def incoming(self, text: str) -> str:
-        """Change a prompt or a hidden message before it is stored."""
+        """Change the `text` of a prompt or a hidden message before it is stored."""
         return text
 
     async def before_agent_start(self, system_prompt: str, origin: Origin) -> str:
+        """Change the `system_prompt` of one run. `origin` says whether the user or a wake began it."""
         return system_prompt
 
     async def agent_start(self, origin: Origin) -> None:
-        """The message that begins a run has been stored. A hidden message added here follows it."""
+        """The run's first message, from `origin`, has been stored. A hidden message added here follows it."""
 
     async def tool_call(self, call: ToolCall) -> ToolCall | Block:
-        """Rewrite a call or block it. Raising blocks it too."""
+        """Return the `call` to make, or a `Block`. Raising blocks it too."""
         return call
 
     async def tool_result(self, call: ToolCall, output: Output) -> Output:
-        """Change a result before it is stored or shown."""
+        """Change the `output` of `call` before it is stored or shown."""
         return output
 
     async def context(self, messages: list[Message], purpose: Purpose) -> list[Message]:
-        """Replace the messages of one request. The transcript stays as it is."""
+        """Replace the `messages` of one request, which is made for `purpose`. The transcript stays as it is."""
         return messages
 
     async def replied(self, reply: Reply, purpose: str) -> None:
-        """Observe any reply of the model, to a summary's request or a side call too."""
+        """Observe each `reply` of the model. `purpose` tells ordinary work from summaries and side calls."""
 
     async def turn_end(self, reply: Reply, results: Sequence[ToolResult]) -> None:
-        """Observe a reply and its results. A hidden message may be added."""
+        """Observe a `reply` and the `results` of its tool calls. A hidden message may be added."""
 
     async def agent_end(self, final: Assistant | None) -> None:
-        """The model has nothing more to do. Its final reply is None if the run was stopped or failed."""
+        """The model has nothing more to do. `final` is its last reply, or None if the run was stopped or failed."""
 
     async def wake(self) -> Wake | None:
-        """Asked whenever the agent is idle, also after a command. The first extension that has one is heeded."""
+        """Asked whenever the agent is idle, also after a command. The first `Wake` that is returned is used."""
         return None
 
     async def moved(self) -> None:

@@ -96,7 +96,9 @@ class Session:
         messages: list[Message] = [System(self.system_prompt), *history]
         for extension in self.extensions:
             messages = await extension.context(messages, purpose)
-        reply = await self.client.complete(messages, self.tools, "child" if self.chain[1:] else purpose, allow_calls)
+        reply = await self.client.complete(
+            messages, self.tools, "child" if len(self.chain) > 1 else purpose, allow_calls
+        )
         return await self._announce(reply, purpose)
 
     async def ask(

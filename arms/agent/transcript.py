@@ -189,7 +189,7 @@ def _latest(history: Iterator[tuple[str, Message]]) -> list[tuple[str, Message]]
             size, whole = size - _size(kept.popleft()[1]), False
     if whole:
         return [first, *kept]
-    return [first] * isinstance(first[1], User) + [(kept[0][0] if kept else first[0], OMITTED), *kept]
+    return ([first] if isinstance(first[1], User) else []) + [(kept[0][0] if kept else first[0], OMITTED), *kept]
 
 
 def _size(message: Message) -> int:

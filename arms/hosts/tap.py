@@ -12,9 +12,10 @@ from aiohttp import web
 
 from arms.protocols import PURPOSE_HEADER, ModelAccess, Surroundings
 from prime_context.wire.apis import APIS, Api
+from prime_context.wire.content import MALFORMED
 from prime_context.wire.errors import write_error
 from prime_context.wire.forwarding import MOST_BODY, end_to_end
-from prime_context.wire.records import MALFORMED, Reply, Request, System, User
+from prime_context.wire.records import Reply, Request, System, User
 from prime_context.wire.sse import read_events
 
 Listener = Callable[[str, Request, Reply], None]

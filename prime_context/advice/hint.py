@@ -46,6 +46,7 @@ def _streak(steps: list[Seen]) -> list[Seen]:
 
 
 def _prompt(turn: OutgoingRequest, steps: list[Seen], failure: str) -> str:
-    recent = "\n".join(step.exchange.label() + " (failed)" * step.observation.failed for step in steps[-STEPS_SHOWN:])
+    shown = steps[-STEPS_SHOWN:]
+    recent = "\n".join(step.exchange.label() + (" (failed)" if step.observation.failed else "") for step in shown)
     task = clip(request_text(turn.messages), 1200)
     return f"Task:\n{task}\n\nLatest calls:\n{recent}\n\nThe output of the last:\n{clip(failure, 2400)}"

@@ -11,7 +11,7 @@ NOTE = "addition"
 
 
 class Additions:
-    """A key names a message with the history before it, so an addition goes when that history is rebuilt."""
+    """Additions are stored by a digest of the message and its history, so compaction drops them."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive

@@ -33,7 +33,7 @@ class ArchiveError(OSError):
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """What is frozen with a conversation."""
+    """What is fixed when a conversation begins."""
 
     conversation: str
     tool: Tool
@@ -52,7 +52,7 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """An archived result, and one view of it. It gets another only if a request lacks what the first rests on."""
+    """An archived result and one view of it. It gets a new view only if a request lacks text that the old one cites."""
 
     number: int
     call_id: str
@@ -127,7 +127,7 @@ class Archive:
         self.notes: defaultdict[str, list[Json]] = defaultdict(list)
         """By kind, what else has been recorded, oldest first."""
         self.revision = 0
-        """The workspace's. A branch does not undo changes, so it only grows."""
+        """How many calls have changed the workspace. A branch does not undo changes, so it only grows."""
         self._by_key: dict[str, list[Observation]] = {}
         self._journal = self.folder / "journal.jsonl"
         self._lock = FileLock(self.folder / "lock", timeout=LOCK_SECONDS, mode=0o600)

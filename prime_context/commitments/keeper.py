@@ -104,8 +104,8 @@ class Keeper:
         if not remarks or not (shown or any(remark.speaker == "user" for remark in remarks)):
             return
         said = await self._host.ask(observer.PURPOSE, observer.SYSTEM, observer.prompt(shown, remarks))
-        verdicts, self._failure = observer.read_answer(said), ""
+        observed, self._failure = observer.read_answer(said), ""
         # Meanwhile the user may have moved to a branch that this turn is not on.
         if await self._current() is ledger:
-            changed = list(observer.changes(verdicts, shown, ledger.requests, reconciling))
+            changed = list(observer.changes(observed, shown, ledger.requests, reconciling))
             await self._host.append(Record(requests=changed, through=remarks[-1].entry).data())

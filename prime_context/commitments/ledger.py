@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from prime_context.archive.output import encode
 from prime_context.errors import BadInput
-from prime_context.wire.content import text_of
-from prime_context.wire.records import MALFORMED, Assistant, Json
+from prime_context.wire.content import MALFORMED, text_of
+from prime_context.wire.records import Assistant, Json
 from prime_context.wire.session import read_entry
 
 log = logging.getLogger(__name__)

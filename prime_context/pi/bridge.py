@@ -48,7 +48,7 @@ class Confined:
     """None runs without the engine."""
     commitments: bool = False
     purpose_header: str | None = None
-    """The header in which the host's calls on the core's behalf state their purpose."""
+    """The header in which the host's calls on the engine's behalf state their purpose."""
 
 
 async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, confined: Confined | None = None) -> None:
@@ -171,7 +171,7 @@ class Bridge:
             if self._confined and line.strip() not in ("", "status", "task", "list", "doctor"):
                 raise BadInput("in a benchmark, /pc takes only status, task, list and doctor")
             return {"text": plain(await self._worker.run(self._engine.command, line))}
-        except (BadInput, RecoveryError, OSError) as error:
+        except (BadInput, OSError) as error:
             return {"text": plain(str(error)), "failed": True}
 
     async def on_user_turn(self) -> Json | None:

@@ -1,4 +1,4 @@
-"""Who may use the proxy. A model can be made to read an archive aloud, so only its owner may reach one."""
+"""Who may use the proxy. A client can have the model quote an archive, so only the archive's owner is admitted."""
 
 import hmac
 import os

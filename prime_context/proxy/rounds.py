@@ -9,9 +9,10 @@ from aiohttp import ClientError, ClientResponse, web
 
 from prime_context.proxy.dialogue import MOST_ROUNDS, Dialogue
 from prime_context.proxy.totals import Totals
+from prime_context.wire.content import MALFORMED
 from prime_context.wire.errors import UNBOUND, error_fields, write_error
 from prime_context.wire.forwarding import end_to_end
-from prime_context.wire.records import MALFORMED, Json, Usage
+from prime_context.wire.records import Json, Usage
 from prime_context.wire.sse import Frames, read_events, write_event
 
 log = logging.getLogger(__name__)

@@ -24,9 +24,9 @@ from prime_context.proxy.rounds import Rounds, is_unbound, refuse, relay
 from prime_context.proxy.totals import Totals
 from prime_context.proxy.upstream import Upstream, open_session
 from prime_context.wire.bodies import read_body
+from prime_context.wire.content import MALFORMED
 from prime_context.wire.forwarding import MOST_BODY, end_to_end
 from prime_context.wire.hiding import HIDERS, Hider
-from prime_context.wire.records import MALFORMED
 
 log = logging.getLogger(__name__)
 

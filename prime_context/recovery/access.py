@@ -1,4 +1,4 @@
-"""What one conversation may look into: its task, itself, its direct parent, and its project."""
+"""Which archived outputs a conversation may read: its task's, its own, its parent's and its project's."""
 
 import hashlib
 import logging
@@ -20,7 +20,7 @@ SCOPES = ("task", "conversation", "parent", "project")
 @dataclass(frozen=True, slots=True)
 class Found:
     name: str
-    """Its id; for another conversation's, after that one's handle and a slash."""
+    """Such as `obs_3`, or `parent/obs_3` for an output of another conversation."""
     archive: Archive
     observation: Observation
 

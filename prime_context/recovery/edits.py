@@ -20,8 +20,8 @@ def edit(access: ArchiveAccess, verb: str, rest: str, *, by_user: bool) -> str:
         raise BadInput(f"The text is over {TEXT_BYTES} bytes.")
     with access.archive.writing():
         fact, reply = _change(access, access.timeline.catch_up().snapshot, verb, text, by_user)
-        # The model knows of its own changes. Of the user's it must be told.
-        access.timeline.edit([fact, *[{"set": {"anchored": True}}] * by_user])
+        # The model knows about its own changes, but needs an anchor to learn of the user's.
+        access.timeline.edit([fact, {"set": {"anchored": True}}] if by_user else [fact])
     return reply
 
 

@@ -113,7 +113,7 @@ def _inspect(found: Found, offset: int, room: int) -> Answer:
         f"call: {observation.call}",
         f"bytes: {observation.size}, lines: {observation.lines}, shown as: {observation.view_kind}",
         f"intent: {observation.intent}, workspace revision: {observation.revision}",
-        *["failed"] * observation.failed,
+        *(["failed"] if observation.failed else []),
         *(f"resource: {name}" for name in observation.resources),
         *(f"diagnostic: {line}" for line in observation.diagnostics),
     ]
@@ -129,16 +129,17 @@ def _inspect(found: Found, offset: int, room: int) -> Answer:
 
 
 def _recall(access: ArchiveAccess, request: Request, room: int) -> str:
-    """With no scope given, the nearest that has a match. Other conversations of the project must be asked for."""
+    """Without a scope, search the task, the conversation and the parent, and stop at the first with a match."""
     query = _query(request)
-    scopes = [request.id] if request.id else ["task", "conversation", *["parent"] * access.has_parent]
+    nearby = ["task", "conversation", "parent"] if access.has_parent else ["task", "conversation"]
+    scopes = [request.id] if request.id else nearby
     for scope in scopes:
         said = (f"user: {_fit(encode(text), 0, room - LABEL)}" for text in access.words(scope) if query in text)
         rows = chain(said, _matches(access.outputs(scope), query, room))
         if (first := next(rows, None)) is not None:
             page = islice(chain([first], rows), request.offset, None)
             return _page(f"matching lines in the {scope}", page, request.offset, room)
-    further = '; id="project" reaches other conversations in this directory' * (access.wide and not request.id)
+    further = '; id="project" reaches other conversations in this directory' if access.wide and not request.id else ""
     return f"[No matching lines in the {' or the '.join(scopes)}{further}]"
 
 

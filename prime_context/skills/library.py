@@ -35,7 +35,8 @@ class Library:
     def load(self) -> tuple[list[Skill], list[str]]:
         """The valid skills, and what is wrong with the others."""
         files, skills = self.files(), []
-        problems = [f"{self.folder}: only the first {MAX_SKILLS} skills are loaded"] * (len(files) > MAX_SKILLS)
+        too_many = f"{self.folder}: only the first {MAX_SKILLS} skills are loaded"
+        problems = [too_many] if len(files) > MAX_SKILLS else []
         for path in files[:MAX_SKILLS]:
             try:
                 skill = read_skill(read_small(_unlinked(path)))

@@ -1,4 +1,4 @@
-"""The snapshot in words: all of it for whoever asks, and in an anchor only what the request lacks."""
+"""The snapshot as text. An anchor is the note that reminds the model of the parts that a request no longer shows."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,13 +15,13 @@ ABOUT_RESULTS = ("Latest checks", "Stale, as files changed since", "Polled")
 
 
 def describe(snapshot: Snapshot) -> str:
-    rows = _rows(snapshot.lines(), constraint_ids=True) + [CROWDED_OUT] * snapshot.crowded_out
+    rows = _rows(snapshot.lines(), constraint_ids=True) + ([CROWDED_OUT] if snapshot.crowded_out else [])
     return "\n".join(rows) or "No task has begun."
 
 
 def anchor(snapshot: Snapshot, untold: Sequence[Line], view: Sequence[Message], result_ids: set[str]) -> str:
-    """Empty if the request shows everything. `result_ids` are those of its results."""
-    # Tool output cannot vouch for anything, or a page that quoted a constraint would keep it out of the anchor.
+    """Empty if the request, `view`, shows everything. `result_ids` are the ids of the tool results in it."""
+    # Tool output is not searched. Otherwise a web page that quoted a constraint would keep it out of the anchor.
     said = [message.text for message in view if not isinstance(message, ToolResult)]
     said += [call.arguments for message in view if isinstance(message, Assistant) for call in message.calls]
     lacking = []
@@ -34,13 +34,13 @@ def anchor(snapshot: Snapshot, untold: Sequence[Line], view: Sequence[Message], 
     if not rows:
         return ""
     if any(line.section in ("Objective", "Latest request", "Constraints") for line in lacking):
-        rows = [PREAMBLE, *rows, *[CROWDED_OUT] * snapshot.crowded_out]
+        rows = [PREAMBLE, *rows, CROWDED_OUT] if snapshot.crowded_out else [PREAMBLE, *rows]
     body = re.sub(r"(?i)<(?=[\s/]{0,8}prime_context)", "&lt;", "\n".join(rows))
     return f"<prime_context_anchor>\n{body}\n</prime_context_anchor>"
 
 
 def _is_said(words: str, said: Iterable[str]) -> bool:
-    """test_a.py does not say a.py."""
+    """A match must begin a word, so that test_a.py does not count as a.py."""
     return any(words in text and re.search(rf"(?<!\w){re.escape(words)}", text) for text in said)
 
 
@@ -52,5 +52,6 @@ def _rows(lines: Iterable[Line], constraint_ids: bool) -> list[str]:
             rows.append(f"{section}: {', '.join(line.text for line in members)}")
         else:
             named = constraint_ids or section != "Constraints"
-            rows += [f"{section}:", *(f"- {f'{line.id} ' * named}{line.text}{line.tally}" for line in members)]
+            texts = (f"{line.id} {line.text}{line.suffix}" if named else line.text + line.suffix for line in members)
+            rows += [f"{section}:", *(f"- {text}" for text in texts)]
     return rows

@@ -16,7 +16,7 @@ NOTE = "inherited"
 def inherit(
     archive: OwnArchive, timeline: Timeline, home: Path, parent_id: str, messages: Sequence[Message], names: Names
 ) -> None:
-    """Does something once, for the first history that the conversation has. Raises `OSError`."""
+    """On a conversation's first request, copy a fork's archive or a child's task from the parent. Raises `OSError`."""
     if archive.notes[NOTE] or len(timeline.nodes) > 1 or not any(names.marks):
         return
     with archive.writing():

@@ -1,4 +1,4 @@
-"""Folds the message with which a host sends the model back to its goal, again and again."""
+"""Shortens (folds) the message that a host repeats to send the model back to its goal."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ def _shape(text: str) -> tuple[str, str]:
 
 
 def folds(view: Sequence[Message], unsent: int, compacted: bool) -> Iterator[tuple[int, str]]:
-    """The line for each unsent continuation that can do with one. `view` has the earlier folds."""
+    """A short replacement for each unsent goal message that repeats an earlier one. `view` has earlier folds."""
     if not any(isinstance(message, User) and is_goal(message.text) for message in view[unsent:]):
         return
     goals = [(at, m.text) for at, m in enumerate(view) if isinstance(m, User) and is_goal(m.text)]

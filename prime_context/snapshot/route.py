@@ -27,7 +27,7 @@ class Route:
 
     @property
     def news_from(self) -> int:
-        """The messages before this index only stand for what is on record."""
+        """The messages before this index repeat or summarise what is recorded, so they add no facts."""
         return max([*self.kept, -1 if self.summary is None else self.summary]) + 1
 
 
@@ -47,7 +47,7 @@ def find_route(timeline: Timeline, messages: Sequence[Message], names: Names, br
     kept = _kept(origin, names.marks, new)
     shortened = len(kept) > 1 and not moved
 
-    # A summary that is on record is a new one all the same, if the host has just written the same words again.
+    # If the host has just asked for a summary, this one is new even if an earlier one had the same words.
     opening = not any(isinstance(message, Assistant) for message in messages[:known])
     again = not moved and (summarised or (opening and (shortened or not new)))
     places = range(0 if again else known, len(messages))

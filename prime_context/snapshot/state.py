@@ -45,9 +45,9 @@ class Line(NamedTuple):
     id: str
     text: str
     proof: str
-    """What a request must show to make the line needless: words, or the id of a result."""
-    tally: str = ""
-    """Shown after the text. That it has changed is no news."""
+    """Words, or a result's id. If a request shows them, the line is left out of the anchor."""
+    suffix: str = ""
+    """A count shown after the text. A change in it alone does not call for a new anchor."""
 
     @property
     def key(self) -> str:
@@ -125,7 +125,7 @@ class Snapshot:
         kept = [*(entry for entry in self.constraints if entry != again), again or Entry(f"c{number}", text, firm)]
         crowded_out = self.crowded_out
         while sum(len(entry.text) for entry in kept) > CONSTRAINT_CHARACTERS:
-            # The ground rules come first and the current ones last, so the middle gives way; mild ones before firm.
+            # The ground rules come first and the current ones last, so drop from the middle, mild ones first.
             weakest = [entry for entry in kept if not entry.firm] or kept
             kept.remove(weakest[len(weakest) // 2])
             crowded_out = True

@@ -45,11 +45,11 @@ class Names:
 
     def __init__(self) -> None:
         self.marks: list[str] = []
-        """Of each message alone. It is empty for a system message, and starts with A for the model's."""
+        """A digest of each message alone. It is empty for a system message, and starts with A for the model's."""
         self.keys: list[str] = []
-        """Of each message with everything before it; a system message has the key before it."""
+        """A digest of each message with everything before it. A system message has the key before it."""
         self.unchanged = 0
-        """How many messages the request before began with too."""
+        """How many messages at the start are the same as in the previous request."""
         self._messages: Sequence[Message] = ()
 
     def read(self, messages: Sequence[Message]) -> None:
@@ -117,7 +117,7 @@ class Timeline:
                 self.edits.setdefault(self.head.key, []).extend(note["edit"])
             elif "summarised" in note:
                 self.summarised = note["summarised"]
-            # A damaged line of the journal takes the steps that build on it along.
+            # If a damaged line of the journal was skipped, so are the steps that build on it.
             elif note["base"] in self.nodes:
                 self._take_step(note)
         self._taken = len(notes)
@@ -157,7 +157,7 @@ class Timeline:
         after: str = "",
         edits: str | None = None,
     ) -> None:
-        """Go to `base`, then on by the mark, result and facts of the messages that follow the key `after`."""
+        """Record a move to `base`, followed by the messages after the key `after`, each as mark, result and facts."""
         note = {"base": base.key, "after": after, "messages": messages, "edits": edits, "branch": branch}
         self._archive.note(NOTE, note)
         self.catch_up()

@@ -49,7 +49,7 @@ class Tracker:
         branch: str | None,
         enabled: bool,
     ) -> OutgoingRequest:
-        """Put a request on record, with its anchor and its folds. Raises `OSError`."""
+        """Record a request in the timeline, add its anchor, and shorten repeated goal messages. Raises `OSError`."""
         view, results = projection.messages, projection.results
         with self._archive.writing():
             timeline = self.timeline.catch_up()
@@ -112,6 +112,6 @@ class Tracker:
         place = next((at for at in places if isinstance(turn.messages[at], User)), places[-1])
         view = self.additions.apply(turn.messages, turn.keys)
         if text := anchor(snapshot, untold, view, {seen.observation.id for seen in turn.results}):
-            # It speaks of the whole request, so a branch that leaves before its end must not show it.
+            # The anchor describes the whole request, so it is shown only on branches that include the request's end.
             self.additions.add(turn.keys[-1], "anchor", text, on=turn.keys[place])
         steps[-1].facts.append({"told": [line.key for line in untold]})

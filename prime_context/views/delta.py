@@ -36,7 +36,7 @@ class Run:
     def difference(self) -> str:
         if self.added and self.added == self.dropped:
             return f", but for leading {self.added}"
-        return f", without {self.dropped}" * bool(self.dropped) + f", with {self.added}" * bool(self.added)
+        return (f", without {self.dropped}" if self.dropped else "") + (f", with {self.added}" if self.added else "")
 
 
 def _is_sure(kind: gutter.Kind, line: str) -> bool:

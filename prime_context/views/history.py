@@ -51,7 +51,7 @@ def _clipped(text: str, size: int) -> str:
 
 
 class Horizon(NamedTuple):
-    """The first exchange whose result the model is sure to see, and the first whose call it is."""
+    """After a provider's compaction: the first exchange whose result the model still sees, and whose call it sees."""
 
     result: int = 0
     call: int = 0

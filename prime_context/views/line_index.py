@@ -34,7 +34,7 @@ class Holder:
         return Source(place - self.place, self.observation.number, self.edition)
 
     def name(self, place: int) -> str:
-        """What the model can find it by, from the result at `place`."""
+        """How a marker in the result at `place` refers to it."""
         if self.edition != ARGUMENTS and self.observation.view is not None:
             return self.observation.id
         distance, call = place - self.place, self.exchange.short_label(self.observation.resources)
@@ -45,7 +45,7 @@ class Holder:
 
 @dataclass(frozen=True, eq=False)
 class Form:
-    """A holder's lines, as they are or without one kind of gutter."""
+    """A holder's lines, as they are or without one kind of gutter (line numbers or diff signs)."""
 
     holder: Holder
     dropped: gutter.Kind
@@ -72,7 +72,7 @@ class Form:
         return places
 
     def found_by(self, at: int, most: int) -> int:
-        """How many lines after the one at `at` a reader can find by it: they follow it wherever it stands."""
+        """How many of the lines after line `at` are the same wherever that line occurs, up to `most`."""
         places = self._places[gutter.unpadded(self.lines[at] or "")]
         if len(places) > MOST_PLACES:
             return 0

@@ -45,4 +45,4 @@ def _sketch(value: Any, depth: int) -> str:
 
 
 def _joined(shown: list[str], count: int) -> str:
-    return ", ".join(shown + [f"... {count - len(shown)} more"] * (count > len(shown)))
+    return ", ".join([*shown, f"... {count - len(shown)} more"] if count > len(shown) else shown)

@@ -151,8 +151,8 @@ def _with_cache_marks(messages: list[Json]) -> list[Json]:
     asked = [list(turn) for from_model, turn in turns if not from_model]
     system = [message for message in marked if message["role"] == "system"]
     for turn in [system, *asked[-2:]]:
-        for parts in [message["content"] for message in turn if isinstance(message["content"], list)][-1:]:
-            parts[-1] = parts[-1] | claude.CACHE
+        if contents := [message["content"] for message in turn if isinstance(message["content"], list)]:
+            contents[-1][-1] = contents[-1][-1] | claude.CACHE
     return marked
 
 

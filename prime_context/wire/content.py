@@ -6,6 +6,9 @@ from typing import Any
 
 from prime_context.wire.records import Image, Json, Usage
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+"""What reading JSON of the wrong shape raises."""
+
 
 class WireError(ValueError):
     """A body or stream that is not what its API defines."""

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from prime_context.wire.content import arguments_object
-from prime_context.wire.records import MALFORMED, Assistant, Json, Message, User
+from prime_context.wire.content import MALFORMED, arguments_object
+from prime_context.wire.records import Assistant, Json, Message, User
 from prime_context.wire.session import read_entry
 from prime_context.wire.tree import Tree, bounded_lines, open_transcript, parse_entry
 

@@ -5,19 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from prime_context.wire.content import WireError, are_counts, arguments_object, text_of
-from prime_context.wire.records import (
-    MALFORMED,
-    Assistant,
-    Image,
-    Json,
-    Message,
-    Reply,
-    ToolCall,
-    ToolResult,
-    Usage,
-    User,
-)
+from prime_context.wire.content import MALFORMED, WireError, are_counts, arguments_object, text_of
+from prime_context.wire.records import Assistant, Image, Json, Message, Reply, ToolCall, ToolResult, Usage, User
 
 VERSION = 3
 API_NAMES = {"chat": "openai-completions", "responses": "openai-responses", "messages": "anthropic-messages"}

@@ -14,8 +14,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import IO, cast
 
-from prime_context.wire.content import WireError
-from prime_context.wire.records import MALFORMED, Json, Message
+from prime_context.wire.content import MALFORMED, WireError
+from prime_context.wire.records import Json, Message
 from prime_context.wire.session import VERSION, paired, read_entry
 
 MOST_LINE_BYTES = 32 * 2**20

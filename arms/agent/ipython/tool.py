@@ -82,7 +82,7 @@ class IPython(Extension):
             await kernel.close()
             raise kernel.fault
         self._told, images = True, kernel.take_images()
-        kernel.print("".join(f"\n{note}" for note in notes + [LOST] * (not kernel.alive)).encode())
+        kernel.print("".join(f"\n{note}" for note in (notes if kernel.alive else [*notes, LOST])).encode())
         # Background tasks go on printing, so the result gets a file of its own.
         complete = self._spool.replace(self._spool.with_name("printed"))
         text, whole = await asyncio.to_thread(head_and_tail, complete, self._most)

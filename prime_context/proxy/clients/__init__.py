@@ -4,34 +4,26 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from prime_context.proxy.clients import claude, codex
-from prime_context.proxy.clients.variables import (
-    PROVIDERS,
-    Start,
-    hold_back,
-    point_variables,
-    providers_at,
-    refuse_dotenv,
-)
+from prime_context.proxy.clients import claude, codex, variables
 from prime_context.proxy.server import Proxy
 
 
-async def _point_other(proxy: Proxy, start: Start, url: str | None, providers: Sequence[str]) -> None:
+async def _point_other(proxy: Proxy, start: variables.Start, url: str | None, providers: Sequence[str]) -> None:
     """A command that may use either provider, or both."""
-    meant = (providers or [provider.name for provider in providers_at(url)]) if url else ()
-    for provider in PROVIDERS:
+    meant = (providers or [provider.name for provider in variables.providers_at(url)]) if url else ()
+    for provider in variables.PROVIDERS:
         if provider.name in meant:
-            await point_variables(proxy, start, provider, url)
+            await variables.point_variables(proxy, start, provider, url)
         elif url and not provider.already_set():
-            await hold_back(proxy, start, provider)
+            await variables.hold_back(proxy, start, provider)
         else:
-            refuse_dotenv(provider)
-            await point_variables(proxy, start, provider, None)
+            variables.refuse_dotenv(provider)
+            await variables.point_variables(proxy, start, provider, None)
 
 
-async def point_at(proxy: Proxy, command: list[str], url: str | None, providers: Sequence[str] = ()) -> Start:
+async def point_at(proxy: Proxy, command: list[str], url: str | None, providers: Sequence[str] = ()) -> variables.Start:
     """Listen for each upstream that the command may use. `url` overrules that of `providers`, or of the one it fits."""
-    start = Start(list(command), dict(os.environ))
+    start = variables.Start(list(command), dict(os.environ))
     match Path(command[0]).stem:
         case "codex":
             await codex.point_at(proxy, start, url)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from itertools import takewhile
 
-from prime_context.wire.content import WireError, text_of
+from prime_context.wire.content import MALFORMED, WireError, text_of
 from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked, history, usage_of
-from prime_context.wire.records import MALFORMED, Assistant, Json, Message, System, ToolCall, ToolResult, User
+from prime_context.wire.records import Assistant, Json, Message, System, ToolCall, ToolResult, User
 
 
 def recognises(document: Json) -> bool:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from prime_context.wire.content import are_counts
-from prime_context.wire.records import MALFORMED, Assistant, Json, Message, ToolResult, Usage
+from prime_context.wire.content import MALFORMED, are_counts
+from prime_context.wire.records import Assistant, Json, Message, ToolResult, Usage
 
 
 @dataclass(eq=False, slots=True)

@@ -8,11 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from prime_context.wire.content import WireError
+from prime_context.wire.content import MALFORMED, WireError
 from prime_context.wire.logs import atif, claude_code, codex, message_list, pi
 from prime_context.wire.logs.calls import Log
 from prime_context.wire.logs.packed import DAMAGED, open_log
-from prime_context.wire.records import MALFORMED
 from prime_context.wire.tree import MOST_LINE_BYTES, bounded_lines
 
 FIRST_LINES = 5

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from prime_context.wire import chat, messages, responses
-from prime_context.wire.content import WireError, text_of
+from prime_context.wire.content import MALFORMED, WireError, text_of
 from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked, read_lines
-from prime_context.wire.records import MALFORMED, Assistant, Json, Message, System, Usage
+from prime_context.wire.records import Assistant, Json, Message, System, Usage
 
 KIND = "messages"
 ROLES = ("system", "developer", "user", "assistant", "tool", "function")

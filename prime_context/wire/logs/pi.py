@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from prime_context.wire import session
+from prime_context.wire.content import MALFORMED
 from prime_context.wire.logs.calls import Call, HistoryLink, Log, checked
 from prime_context.wire.logs.packed import open_log
-from prime_context.wire.records import MALFORMED, Assistant, Json, Message
+from prime_context.wire.records import Assistant, Json, Message
 from prime_context.wire.tree import Tree
 
 Place = tuple[HistoryLink | None, tuple[Message, ...]]
