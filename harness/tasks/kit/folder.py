@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from harness.errors import BadInput
 from harness.tasks.contents import CORPUS, STATEMENT, refuse_bad_links, refuse_deliverables_behind_links, task_digest
 from harness.tasks.protocol import SECONDS
+from harness.tasks.resources import Resources
 from prime_context.user_files import Strict, read_text, read_toml, validate
 
 KIT = CORPUS / "kit"
@@ -35,7 +36,7 @@ class Service(Strict):
     stage: int = Field(1, ge=1)
 
 
-class TaskFile(Strict):
+class TaskFile(Resources):
     """task.toml."""
 
     title: str = Field(min_length=1)

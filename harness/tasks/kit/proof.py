@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pydantic import Field
 
-from harness.sandbox.spec import Limits
 from harness.tasks.contents import STATEMENT, digest_of, files_in
 from harness.tasks.judgement import Judgement
 from harness.tasks.kit.cases import hidden_seed
@@ -152,7 +151,7 @@ async def secrecy(ready: ReadyTask) -> AsyncIterator[Finding]:
             await workspace.advance(stage)
             later = {f"the message of stage {n}": task.messages[n - 1].encode() for n in stages[stage:]}
             with tempfile.TemporaryFile() as dump:
-                await workspace.container.run(DUMP, dump, 300, most_output=2 * Limits().disk)
+                await workspace.container.run(DUMP, dump, 300, most_output=2 * task.settings.limits.disk)
                 dump.flush()
                 with mmap.mmap(dump.fileno(), 0, access=mmap.ACCESS_READ) as reachable:
                     for what, secret in (secrets | later).items():

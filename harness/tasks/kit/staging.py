@@ -89,10 +89,16 @@ class ReadyTask:
         code = Path(tempfile.mkdtemp(dir=own_scratch()), "task")
         return cls(task, sandbox, root, own_root, await asyncio.to_thread(copy_task, task.folder, code))
 
+    @property
+    def _own_limits(self) -> Limits:
+        """A task that keeps its agent short of room does not thereby starve its own fixture and checks."""
+        usual, wanted = Limits(), self.task.settings.limits
+        return Limits(memory=max(usual.memory, wanted.memory), disk=max(usual.disk, wanted.disk))
+
     @contextlib.asynccontextmanager
     async def own_container(self) -> AsyncIterator[Container]:
         """A container with the task's code and the kit, where nothing of an agent's ever runs."""
-        async with self.sandbox.start(Spec(self.own_root)) as container:
+        async with self.sandbox.start(Spec(self.own_root, limits=self._own_limits)) as container:
             try:
                 await upload(container, self.code, TASK_CODE)
                 await upload(container, KIT, f"{TASK_CODE}/kit")
@@ -118,7 +124,7 @@ class ReadyTask:
             if ended.status:
                 raise Fault(f"{source} failed on seed {seed}: {last_line(said) or 'it ran out of time or memory'}")
             try:
-                links = await download(container, ["."], folder, Limits().disk)
+                links = await download(container, ["."], folder, self._own_limits.disk)
             except TransferError as error:
                 raise Fault(f"{source}: {error}") from error
         (folder / "1" / STATEMENT).write_text(self.task.statement, "utf-8")
@@ -137,7 +143,7 @@ class ReadyTask:
     ) -> AsyncIterator[StagedContainer]:
         with mountable_folder() as inputs:
             mounts = {**(program or {}), f"{WORKSPACE}/{INPUTS}": inputs}
-            async with self.sandbox.start(Spec(self.root, mounts)) as container:
+            async with self.sandbox.start(Spec(self.root, mounts, self.task.settings.limits)) as container:
                 yield StagedContainer(container, fixture, inputs)
 
     @contextlib.asynccontextmanager

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from harness.errors import Fault
 from harness.sandbox.choose import Sandbox
-from harness.sandbox.container import Container
+from harness.sandbox.container import Container, TransferError
 from harness.sandbox.files import upload
 from harness.sandbox.pins import lock_name, lock_text, pins_for
 from harness.sandbox.spec import WORKSPACE
 from harness.tasks.judgement import Judgement
-from harness.tasks.kit.folder import KitFolder
+from harness.tasks.kit.folder import INPUTS, KitFolder
 from harness.tasks.kit.judge import Judges, check_names
 from harness.tasks.kit.proof import PROOFS
 from harness.tasks.kit.staging import ReadyTask, Services, StagedContainer
+from harness.tasks.patch import Baseline, baseline
 from harness.tasks.protocol import SEED, Finding, Proof, Stage, TaskContext
 
 DELIVERABLES, SOLUTION = "deliverables", "solution"
@@ -81,8 +82,12 @@ class PreparedKitTask:
     @contextlib.asynccontextmanager
     async def workspace(self, mounts: Mapping[str, Path], patience: int) -> AsyncIterator["KitWorkspace"]:
         ready = self.ready
-        async with ready.workspace(await ready.fixture(SEED), mounts) as staged, ready.services(staged) as services:
-            yield KitWorkspace(self, staged, services, patience)
+        async with (
+            ready.workspace(await ready.fixture(SEED), mounts) as staged,
+            ready.services(staged) as services,
+            contextlib.AsyncExitStack() as stack,
+        ):
+            yield KitWorkspace(self, staged, services, patience, stack)
 
     def proofs(self) -> Mapping[str, Proof]:
         if not self.task.has_reference:
@@ -96,12 +101,15 @@ class PreparedKitTask:
         yield Finding(f"pinned the packages in {lock}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class KitWorkspace:
     prepared: PreparedKitTask
     staged: StagedContainer
     services: Services
     patience: int
+    stack: contextlib.AsyncExitStack
+    start: Baseline | None = None
+    """For a workspace that is a git repository."""
 
     @property
     def container(self) -> Container:
@@ -109,6 +117,9 @@ class KitWorkspace:
 
     async def begin_stage(self, number: int) -> None:
         await self.staged.advance(number)
+        if number == 1 and (self.staged.fixture.files(1) / ".git").exists():
+            with contextlib.suppress(TransferError):
+                self.start = await self.stack.enter_async_context(baseline(self.container, [f"/{INPUTS}"]))
         await self.services.start(number, self.patience)
 
     async def reference(self, stage: int) -> str | None:
@@ -120,6 +131,10 @@ class KitWorkspace:
 
     async def save(self, folder: Path) -> None:
         await self.staged.collect(self.prepared.task.settings.deliverables, folder / DELIVERABLES)
+        if self.start:
+            # The deliverables are what is judged, so work that makes no patch does not fail for that.
+            with contextlib.suppress(TransferError):
+                await self.start.save_patch(folder)
 
     async def judge(self, folder: Path) -> Judgement:
         return await self.prepared.judges.judge(self.prepared.ready, folder / DELIVERABLES, self.patience)
