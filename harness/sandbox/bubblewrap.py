@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import os
+from pathlib import Path
 
 from harness.errors import BadInput, Fault
 from harness.sandbox.files import NOBODY, writer_of
+from harness.sandbox.network import name_files, network_files
 from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
 
 
@@ -65,8 +67,14 @@ def _command(spec: Spec) -> list[str]:
     words = [f"{root}/usr/bin/bwrap", "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"]
     words += ["--die-with-parent", "--new-session", "--as-pid-1", "--hostname", HOSTNAME]
     words += ["--uid", str(UID), "--gid", str(UID), "--setenv", "PATH", "/usr/bin"]
-    for name in ("usr", "lib64", "etc"):
+    for name in ("usr", "lib64"):
         words += ["--ro-bind", f"{root}/{name}", f"/{name}"]
+    etc = {f"/etc/{file.name}": file for file in Path(root, "etc").iterdir()}
+    if spec.network:
+        words.append("--share-net")
+        etc |= {**name_files(), **network_files()}
+    for path, file in etc.items():
+        words += ["--ro-bind", str(file), path]
     words += ["--symlink", "usr/bin", "/bin", "--symlink", "lib64", "/lib", "--proc", "/proc", "--dev", "/dev"]
     words += ["--bind", str(spec.workspace)] if spec.workspace else ["--size", str(limits.disk), "--tmpfs"]
     words.append(WORKSPACE)

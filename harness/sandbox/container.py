@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, Literal
 
 from harness.errors import Fault
+from harness.sandbox.network import TRUST
 from harness.sandbox.spec import MIB, Backend, Spec
 from harness.sandbox.stream import CHUNK, Channel, Stream
 
@@ -48,7 +49,7 @@ class Container:
         return not self._stream.lost
 
     async def spawn(self, command: str) -> Channel:
-        """Start a bash command in the workspace. Its standard output and error share the channel."""
+        """Start a bash command in the working directory. Its standard output and error share the channel."""
         channel = self._stream.open()
         await channel.send("run", command.encode(errors="replace"))
         return channel
@@ -190,7 +191,8 @@ async def start(backend: Backend, spec: Spec) -> AsyncIterator[Container]:
     container._background(stream.pump())
     settings = {
         "memory": spec.limits.memory,
-        "environment": ENVIRONMENT,
+        "environment": {**ENVIRONMENT, **(TRUST if spec.network else {}), **spec.environment},
+        "workdir": spec.workdir,
         # RLIMIT_AS would break Node, which reserves far more than it uses.
         "rlimits": {"RLIMIT_DATA": spec.limits.memory, "RLIMIT_CORE": 0, **link.rlimits},
     }

@@ -21,6 +21,7 @@ from filelock import FileLock
 from harness.errors import BadInput, Fault
 from harness.log import log
 from harness.sandbox.files import writer_of
+from harness.sandbox.network import network_files
 from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
 from harness.scratch import abandoned, own_scratch
 
@@ -133,8 +134,13 @@ class Docker:
 
         return Link(output, writer, destroy)
 
+    def _network(self) -> str:
+        """The bridge keeps a container off the host's loopback, but not every daemon has one."""
+        return "bridge" if self.client.networks.list(filters={"driver": "bridge", "type": "builtin"}) else "host"
+
     def _start(self, spec: Spec) -> tuple[Container, socket.socket]:
-        limits, mounted = spec.limits, {**self._hosts, **spec.read_only}
+        limits, network = spec.limits, self._network() if spec.network else "none"
+        mounted = {**(network_files() if spec.network else self._hosts), **spec.read_only}
         # The kernel counts files in a tmpfs as memory.
         memory = limits.memory + 2 * limits.disk + limits.shared_memory
         user, group = writer_of(spec.workspace) if spec.workspace else (UID, UID)
@@ -152,9 +158,9 @@ class Docker:
             stdin_open=True,
             auto_remove=True,
             init=False,
-            network_mode="none",
+            network_mode=network,
             # Also skips the daemon's own network set-up, which is slow and copies in the host's resolv.conf.
-            network_disabled=True,
+            network_disabled=not spec.network,
             use_config_proxy=False,
             read_only=True,
             cap_drop=["ALL"],

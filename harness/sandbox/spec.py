@@ -43,6 +43,12 @@ class Spec:
     limits: Limits = Limits()
     workspace: Path | None = None
     """A host folder to work in, with no limit on its size. An attempt never has one."""
+    workdir: str = WORKSPACE
+    """Where each command starts."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Variables for every command, over the usual ones and the image's."""
+    network: bool = False
+    """Reach what the host reaches, with its certificates. `network.package_settings` gives its indexes and proxies."""
 
 
 class Reader(Protocol):

@@ -107,6 +107,8 @@ def become_command(script: bytes, stdin: int, stdout: int, settings: dict[str, A
         libc.write(libc.open(b"/proc/self/oom_score_adj", os.O_WRONLY | os.O_CLOEXEC), b"1000", 4)
         for name, limit in settings["rlimits"].items():
             resource.setrlimit(getattr(resource, name), (limit, limit))
+        # By name each time, since a command may have replaced the folder.
+        libc.chdir(settings["workdir"].encode())
         os.execv(settings["bash"], SHELL)
     except (OSError, ValueError) as error:
         os.write(2, f"cannot start bash: {error}\n".encode())
@@ -319,9 +321,10 @@ if __name__ == "__main__":
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, lambda *_: None)
     # Looked up now, or each child would do it anew.
-    libc.memfd_create, libc.open, libc.write  # noqa: B018
+    libc.memfd_create, libc.open, libc.write, libc.chdir  # noqa: B018
     given = json.loads(sys.stdin.buffer.readline())
     # Once, because what a forked Python does before it execs costs several times as much.
+    folders = os.get_exec_path()
     os.environ.update(given["environment"])
-    found = (f"{folder}/bash" for folder in os.get_exec_path() if os.access(f"{folder}/bash", os.X_OK))
+    found = (f"{folder}/bash" for folder in folders if os.access(f"{folder}/bash", os.X_OK))
     Supervisor({**given, "bash": next(found, "bash")}).serve()
