@@ -2,11 +2,13 @@
 
 import asyncio
 import math
+import os
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from arms.agent.extension import AgentTool, Extension, Output, ToolError
 from arms.protocols import Exit, Shell
@@ -78,17 +80,21 @@ def _ending(ended: Exit, timeout: float) -> str:
 
 
 def head_and_tail(path: Path, most: int = MOST_CHARACTERS) -> tuple[str, bool]:
+    with path.open("rb") as file:
+        return cut_middle(file, most)
+
+
+def cut_middle(file: BinaryIO, most: int) -> tuple[str, bool]:
     """As much of a file as the model may see, and whether that is all of it. Memory does not grow with the file."""
     # Enough bytes for the limit in characters, whatever they are.
-    span, size = 4 * most, path.stat().st_size
-    with path.open("rb") as file:
-        start = _decode(file.read(span))
-        if size <= span and len(start) <= most and start.removesuffix("\n").count("\n") < MOST_LINES:
-            return start, True
-        file.seek(max(size - span, 0))
-        end = _decode(file.read())
-        file.seek(0)
-        ends = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
+    span = 4 * most
+    start, size = _decode(file.read(span)), file.seek(0, os.SEEK_END)
+    if size <= span and len(start) <= most and start.removesuffix("\n").count("\n") < MOST_LINES:
+        return start, True
+    file.seek(max(size - span, 0))
+    end = _decode(file.read())
+    file.seek(0)
+    ends = sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b""))
     characters, lines = (most - MARKER_ROOM) // 2, MOST_LINES // 2 - 1
     head, tail = start[:characters].split("\n"), end[-characters:].split("\n")
     # Lines that the character limit cut in two go, unless they are all there is.

@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from harness.replay.policies import BASELINE, ENGINE, Policy, standard
-from harness.replay.survey import Survey, find_logs
+from harness.replay.totals import Totals, find_logs
 from prime_context import Config
 from prime_context.views.choice import Choice
 from prime_context.views.delta import Delta
@@ -37,10 +37,10 @@ def engine_without(names: list[str]) -> Iterator[Policy]:
 def main() -> None:
     logs, names, before = find_logs([Path(path) for path in sys.argv[1:]]), list(MECHANISMS), 0.0
     for count, step in enumerate(["tool, policy, unpadded numbers", *names]):
-        survey = Survey({BASELINE: standard(Config())[BASELINE], ENGINE: partial(engine_without, names[count:])}, 0)
+        totals = Totals({BASELINE: standard(Config())[BASELINE], ENGINE: partial(engine_without, names[count:])}, 0)
         for log in logs:
-            survey.add(log)
-        change = survey.report()["policies"][ENGINE]["bill_change"]
+            totals.add(log)
+        change = totals.report()["policies"][ENGINE]["bill_change"]
         print(f"{step:32} {change - before:+6.2f} points, to {change:+6.2f}%", flush=True)
         before = change
 

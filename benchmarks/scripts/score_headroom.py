@@ -26,7 +26,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from harness.models.tokens import SimulatedCache
 from harness.replay.policies import Policy, standard
-from harness.replay.survey import Survey, find_logs
+from harness.replay.totals import Totals, find_logs
 from prime_context import Config
 from prime_context.wire import chat
 from prime_context.wire.records import Assistant, Json, Message, Reply, System
@@ -119,10 +119,10 @@ def main() -> None:
     with headroom(venv, args.option) as url:
         version = fetch(f"{url}/livez").get("version")
         policies = {**standard(Config()), "headroom": lambda: nullcontext(Policy(Conversation(url).view))}
-        survey = Survey(policies, top=0)
+        totals = Totals(policies, top=0)
         for path in find_logs(args.paths):
-            survey.add(path)
-    report = survey.report()
+            totals.add(path)
+    report = totals.report()
     facts = {"headroom": version, "options": args.option, "transcripts": len(report["transcripts"])}
     print(json.dumps(facts | {key: report[key] for key in ("calls", "policies", "damaged", "skipped")}, indent=2))
 

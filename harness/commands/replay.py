@@ -10,8 +10,8 @@ from rich.progress import track
 
 from harness.errors import BadInput
 from harness.replay.policies import standard
-from harness.replay.survey import SUFFIXES, Survey, find_logs
 from harness.replay.tables import render
+from harness.replay.totals import SUFFIXES, Totals, find_logs
 from prime_context import Config
 from prime_context.user_files import validate
 from prime_context.wire.records import Json
@@ -28,20 +28,20 @@ MOST_NOTES = 10
 def replay(paths: Sequence[Path], settings: Sequence[str], top: int, as_json: bool) -> bool:
     """False if something damaged was left out of the figures."""
     config = validate(Config, dict(map(_setting, settings)), "--set")
-    survey = Survey(standard(config), top)
+    totals = Totals(standard(config), top)
     logs = find_logs(paths)
     for path in track(logs, "Replaying", console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()):
-        survey.add(path)
-    if not survey.transcripts:
-        reasons = survey.damaged + survey.skipped or [f"no {'/'.join(SUFFIXES)} file in {', '.join(map(str, paths))}"]
+        totals.add(path)
+    if not totals.transcripts:
+        reasons = totals.damaged + totals.skipped or [f"no {'/'.join(SUFFIXES)} file in {', '.join(map(str, paths))}"]
         raise BadInput(f"nothing to replay: {reasons[0]}")
     report: Json = {"format_version": FORMAT_VERSION, "basis": BASIS, "settings": config.model_dump(mode="json")}
-    report |= survey.report()
+    report |= totals.report()
     print(json.dumps(report, indent=2) if as_json else render(report), flush=True)
     _note("disagrees with its usage", report["disagreements"])
-    _note("skipped", survey.skipped)
-    _note("left out", survey.damaged)
-    return not survey.damaged
+    _note("skipped", totals.skipped)
+    _note("left out", totals.damaged)
+    return not totals.damaged
 
 
 def _setting(text: str) -> tuple[str, object]:

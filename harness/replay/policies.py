@@ -1,16 +1,19 @@
 """The ways of sending less that a replay compares."""
 
+import functools
+import io
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
-from prime_context import Config, Engine
-from prime_context.wire.records import Json, Message, ToolResult
+from arms.agent.bash import MOST_CHARACTERS, cut_middle
+from arms.agent.mask import masked
+from arms.definition import load_arms
+from prime_context import Config, Engine, RecoveryError
+from prime_context.wire.records import Json, Message, Tool, ToolResult
 
 BASELINE, ENGINE = "none", "engine"
-CUT_FROM, CUT_KEEPS = 24 * 1024, 3 * 1024
-MASK_KEEPS = 10
 
 
 @dataclass(frozen=True)
@@ -19,8 +22,10 @@ class Policy:
 
     view: Callable[[list[Message], int | None], list[Message]]
     """From a request and the window's size to what is sent: a record for each, after any that the policy adds."""
-    tools: Sequence[Json] = ()
+    tools: tuple[Tool, ...] = ()
     """The definitions that it adds to every request."""
+    recover: Callable[[Json], str] | None = None
+    """Answers a call of the recovery tool, if the policy offers it."""
 
 
 Policies = Mapping[str, Callable[[], AbstractContextManager[Policy]]]
@@ -28,11 +33,13 @@ Policies = Mapping[str, Callable[[], AbstractContextManager[Policy]]]
 
 
 def standard(config: Config) -> Policies:
+    """`cut` and `mask` are what the built-in arms `truncate` and `mask` do."""
+    truncate, mask = (arm.settings for arm in load_arms(["truncate", "mask"]))
     return {
         BASELINE: lambda: nullcontext(Policy(lambda request, _: request)),
         ENGINE: lambda: _engine(config),
-        "cut": lambda: nullcontext(Policy(_cut)),
-        "mask": lambda: nullcontext(Policy(_mask)),
+        "cut": lambda: nullcontext(_cut(truncate.max_result_characters or MOST_CHARACTERS)),
+        "mask": lambda: nullcontext(Policy(lambda request, _: masked(request, mask.keep_results or 0))),
     }
 
 
@@ -40,20 +47,20 @@ def standard(config: Config) -> Policies:
 def _engine(config: Config) -> Iterator[Policy]:
     with tempfile.TemporaryDirectory(prefix="pcbench-replay-") as home:
         engine = Engine("replay", home, config, cwd=home)
-        yield Policy(lambda request, window: engine.view(request, window=window), engine.tools)
+
+        def recover(arguments: Json) -> str:
+            try:
+                return engine.recover(arguments)
+            except RecoveryError as error:
+                return str(error)
+
+        yield Policy(lambda request, window: engine.view(request, window=window), (engine.tool,), recover)
 
 
-def _cut(request: list[Message], window: int | None) -> list[Message]:
-    return [
-        replace(m, text=f"{m.text[:CUT_KEEPS]}\n[cut]\n{m.text[-CUT_KEEPS:]}")
-        if isinstance(m, ToolResult) and len(m.text) > CUT_FROM
-        else m
-        for m in request
-    ]
+def _cut(most: int) -> Policy:
+    @functools.cache
+    def cut(result: ToolResult) -> ToolResult:
+        text, whole = cut_middle(io.BytesIO(result.text.encode(errors="replace")), most)
+        return result if whole else replace(result, text=text)
 
-
-def _mask(request: list[Message], window: int | None) -> list[Message]:
-    view = list(request)
-    for at, result in [(at, m) for at, m in enumerate(request) if isinstance(m, ToolResult)][:-MASK_KEEPS]:
-        view[at] = ToolResult(result.call_id, "[omitted]")
-    return view
+    return Policy(lambda request, _: [cut(m) if isinstance(m, ToolResult) else m for m in request])

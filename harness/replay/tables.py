@@ -11,7 +11,7 @@ from reports.text import plain, plural
 
 NAME_WIDTH, CALL_WIDTH = 32, 54
 LEGEND = (
-    "none: as logged. cut: results over 24 KiB keep 6 KiB. mask: only the last ten results stay.\n"
+    "none: as logged. cut and mask: as the arms `truncate` and `mask`. Lost: calls whose evidence stayed hidden.\n"
     "A bill includes recoveries, and is in tokens of uncached input. Median and worst are over transcripts."
 )
 
@@ -81,10 +81,11 @@ def _totals(report: Json) -> str:
     for name, total in report["policies"].items():
         bill = f"{total['bill']:,}", *(_percent(total[f"{key}_change"]) for key in ("bill", "median", "worst"))
         tokens = f"{total['tokens']:,}", _percent(total["tokens_change"])
-        rows.append([name, *bill, *tokens, f"{total['recoveries']:,}", f"{total['cache_breaks']:,}"])
+        counts = (f"{total[key]:,}" for key in ("recoveries", "lost_evidence", "cache_breaks"))
+        rows.append([name, *bill, *tokens, *counts])
     title = f"Estimate for {plural(len(report['transcripts']), 'transcript')}, {plural(report['calls'], 'call')}:\n"
-    header = "Policy", "Bill", "Change", "Median", "Worst", "Prompt tokens", "Change", "Recoveries", "Cache breaks"
-    return title + _table(header, rows)
+    header = "Policy", "Bill", "Change", "Median", "Worst", "Prompt tokens", "Change", "Recoveries", "Lost"
+    return title + _table((*header, "Cache breaks"), rows)
 
 
 def _usage_check(report: Json, names: dict[str, str]) -> str:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from harness.errors import BadInput
-from harness.replay.evidence import readable
+from harness.models.evidence import readable
 from prime_context.wire.logs.files import read_log
 from tests.harness.replay import logs
 from tests.harness.replay.logs import LAST_WORD, PROMPT, STEPS, claude_line, replayed, save, text

@@ -75,7 +75,9 @@ class Transcript:
 
 
 @dataclass
-class Survey:
+class Totals:
+    """The figures of all the logs that were added."""
+
     policies: Policies
     top: int
     """How many of the dearest outputs to keep."""
@@ -171,7 +173,7 @@ def _compared(figures: dict[str, Figures]) -> Json:
     return {
         name: {"bill": round(f.bill), "bill_change": _change(f.bill, base.bill)}
         | {"recovery_bill": round(f.recovery_bill), "tokens": f.tokens, "tokens_change": _change(f.tokens, base.tokens)}
-        | {"recoveries": f.recoveries, "cache_breaks": f.cache_breaks}
+        | {"recoveries": f.recoveries, "lost_evidence": f.lost_evidence, "cache_breaks": f.cache_breaks}
         for name, f in figures.items()
     }
 
