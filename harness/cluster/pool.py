@@ -27,7 +27,7 @@ async def cluster(schedule: Schedule, earlier: Setup | None) -> AsyncIterator[No
         import dask
         from distributed import Client
     except ImportError:
-        raise BadInput("--scheduler needs the cluster extra: pip install 'pcbench[cluster]'") from None
+        raise BadInput("--scheduler needs the cluster extra: in pcbench's folder, pip install '.[cluster]'") from None
 
     # A lost worker gets one line from us, not a traceback from each call that was under way.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)

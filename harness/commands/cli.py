@@ -248,26 +248,26 @@ def task_record(
     _gate(record(attempt, author, tries, replace, sandbox))
 
 
-class _PlainFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return plain(super().format(record))
+class _ToTerminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(plain(self.format(record)), file=sys.stderr, flush=True)
 
 
 def main() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter())
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
     # At its usual pace, the collector takes a fifth of the time of importing pandas or an SDK, and more at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     # Names and reports hold characters that not every terminal's encoding has.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    log.addHandler(handler := _ToTerminal())
+    log.setLevel(logging.INFO)
     try:
         status = app(_one_task_each(sys.argv[1:]), standalone_mode=False)
     except Exception as error:
         status = _explain(error)
+    finally:
+        log.removeHandler(handler)
     sys.exit(status)
 
 

@@ -16,6 +16,7 @@ from harness.gateway.waits import advised_wait
 from harness.stops import Stop
 from prime_context.wire.apis import APIS, ApiName
 from prime_context.wire.chat_stream import numbered
+from prime_context.wire.content import MALFORMED
 from prime_context.wire.errors import ErrorKind, classify, describe_refusal, error_fields, write_error
 from prime_context.wire.forwarding import http_proxy_for
 from prime_context.wire.records import Json, Usage
@@ -25,7 +26,6 @@ TRIES = 6
 BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
 # A reasoning model can think in silence for minutes.
 TIMEOUT = aiohttp.ClientTimeout(total=3600, sock_connect=30, sock_read=600)
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 
 
 @dataclass(frozen=True)

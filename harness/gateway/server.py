@@ -13,13 +13,14 @@ from aiohttp import web
 
 from arms.protocols import PURPOSE_HEADER, ModelAccess
 from harness.gateway.accounts import Account
-from harness.gateway.call import MALFORMED, Answer, Call
+from harness.gateway.call import Answer, Call
 from harness.gateway.endpoints import Upstream
 from harness.gateway.hints import with_hint
 from harness.gateway.serving import SCRIPT_FAILED, credential, refuse, serve
 from harness.stops import Stop
 from harness.store.sent_results import SEEN_FILE, SentResults
 from prime_context.wire.apis import APIS, ApiName
+from prime_context.wire.content import MALFORMED
 from prime_context.wire.records import Json
 
 DRAIN_SECONDS = 120

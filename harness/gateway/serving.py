@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Iterable
 from aiohttp import web
 
 from prime_context.wire.errors import write_error
+from prime_context.wire.forwarding import MOST_BODY
 
 SCRIPT_FAILED = "script_failed"
 """The error code by which a simulated model says that it cannot go on."""
-MOST_BODY = 64 * 2**20
 
 
 @contextlib.asynccontextmanager

@@ -58,7 +58,7 @@ def passes_table(ledger: Ledger) -> Table:
     header = [
         "Arm",
         "Strict passes",
-        *["95% interval"] * (not ledger.run.simulated),
+        *([] if ledger.run.simulated else ["95% interval"]),
         "Failed",
         "Timed out",
         "Hit a limit",
