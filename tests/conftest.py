@@ -6,7 +6,7 @@ import pytest
 from harness.errors import BadInput
 from harness.sandbox.choose import open_sandbox
 from harness.tasks.protocol import TaskContext
-from tests.desk import Desk
+from tests.agent_cli import AgentCli
 
 
 def opened(name):
@@ -43,5 +43,5 @@ async def context(sandbox):
 
 
 @pytest.fixture
-def desk(sandbox, tmp_path):
-    return Desk(tmp_path, sandbox.backend.name)
+def cli(sandbox, tmp_path):
+    return AgentCli(tmp_path, sandbox.backend.name)

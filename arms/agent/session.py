@@ -58,7 +58,7 @@ class Front:
     """Asks a person. None, as the function or as its answer, means that nobody can answer."""
     wait: Callable[[float], Awaitable[bool]] = _sleep
     """Lets seconds pass. Returns False as soon as the user has something to say."""
-    reach: Callable[[OtherModel], Awaitable[ModelAccess]] | None = None
+    access_to: Callable[[OtherModel], Awaitable[ModelAccess]] | None = None
     """Opens the gateway to another model, under the same cap."""
 
 
@@ -114,8 +114,8 @@ class Session:
 
         A benchmark has only its one model, and uses that whichever is named."""
         client, prompt = self.client, await self.admit(prompt)
-        if model and self.front.reach:
-            client = Client(await self.front.reach(OtherModel(model) if isinstance(model, str) else model))
+        if model and self.front.access_to:
+            client = Client(await self.front.access_to(OtherModel(model) if isinstance(model, str) else model))
         try:
             reply = await client.ask(purpose, system, prompt, max_tokens, temperature)
         finally:

@@ -14,10 +14,10 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from harness.commands.agent.options import AgentOptions
 from harness.commands.options import RunOptions, SandboxOption
 from harness.errors import BAD_INPUT, FAILED, INCOMPLETE, BadInput, Fault
 from harness.log import log
-from harness.standalone.options import AgentOptions
 from prime_context.errors import plain, usage_line
 from prime_context.version import offer_version
 
@@ -181,7 +181,7 @@ def play(
 
 
 def agent(**options: Any) -> None:
-    from harness.standalone.command import agent
+    from harness.commands.agent.command import agent
 
     if not agent(AgentOptions(**options)):
         raise typer.Exit(FAILED)

@@ -15,7 +15,6 @@ from harness.gateway.accounts import Account, Budget
 from harness.gateway.caps import DEFAULT_TOKENS, check_caps
 from harness.gateway.endpoints import PROVIDERS, Endpoint, ModelChoice, choose_endpoint
 from harness.gateway.server import Admission, Gateway
-from harness.standalone.options import AgentOptions
 from harness.store.journal import read_spend
 from reports.data.schema import AttemptKey, Caps
 
@@ -23,19 +22,10 @@ DOLLARS = 5.0
 JOURNALS = "calls"
 
 
-def chosen_model(options: AgentOptions) -> Endpoint:
-    if "/" not in (options.model or ""):
-        raise BadInput("the agent needs a live --model PROVIDER/MODEL, like openai/gpt-5.6-sol")
-    choice = ModelChoice(
-        options.model or "", options.base_url, options.api, options.effort, options.price, options.window
-    )
-    return choose_endpoint(choice, datetime.now(UTC), with_key=True)
-
-
-def chosen_caps(options: AgentOptions, model: Endpoint) -> Caps:
-    check_caps({"--budget-usd": options.budget_usd}, {"--budget-tokens": options.budget_tokens}, [model])
-    tokens = options.budget_tokens or (None if model.prices else DEFAULT_TOKENS)
-    return Caps(attempt_usd=None, run_usd=options.budget_usd or DOLLARS, attempt_tokens=tokens)
+def chosen_caps(dollars: float | None, tokens: int | None, model: Endpoint) -> Caps:
+    check_caps({"--budget-usd": dollars}, {"--budget-tokens": tokens}, [model])
+    tokens = tokens or (None if model.prices else DEFAULT_TOKENS)
+    return Caps(attempt_usd=None, run_usd=dollars or DOLLARS, attempt_tokens=tokens)
 
 
 class Meter:
@@ -62,7 +52,7 @@ class Meter:
         )
         return f"Model calls: {len(calls)}. Cost: {cost}."
 
-    async def reach(self, wanted: OtherModel) -> ModelAccess:
+    async def access_to(self, wanted: OtherModel) -> ModelAccess:
         if wanted not in self._admitted:
             model = self._other(wanted)
             assert model.upstream

@@ -7,7 +7,7 @@ import re
 import uuid
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -16,10 +16,8 @@ from pydantic import BaseModel, ValidationError
 from arms.agent.assembly import ToolName
 from arms.agent.transcript import Start, write_transcript
 from harness.errors import BadInput
-from harness.standalone.console import note
-from harness.standalone.options import AgentOptions
+from harness.log import log
 from prime_context.wire.outline import outline, overview
-from prime_context.wire.records import Json
 from prime_context.wire.session import VERSION
 from prime_context.wire.tree import Tree
 
@@ -33,7 +31,7 @@ class Source:
     in_place: bool
 
 
-class Setup(BaseModel):
+class KeptOptions(BaseModel):
     """The options that a conversation keeps until others are typed. Above all, it must not shed its policy."""
 
     tool: ToolName | None = None
@@ -41,56 +39,46 @@ class Setup(BaseModel):
     policy: Path | None = None
 
 
-def setup_of(options: AgentOptions) -> Json:
-    setup = Setup(tool=options.tool, extras=options.extras, policy=options.policy and options.policy.absolute())
-    return setup.model_dump(mode="json", exclude_none=True)
-
-
-def with_earlier_setup(options: AgentOptions, source: Source | None) -> AgentOptions:
-    if not source:
-        return options
+def earlier_options(source: Source) -> KeptOptions:
     starts = source.tree.path(source.entry, "model_change")
     try:
-        earlier = Setup.model_validate([{}, *(entry["pcbench"] for entry in starts if "pcbench" in entry)][-1])
+        return KeptOptions.model_validate([{}, *(entry["pcbench"] for entry in starts if "pcbench" in entry)][-1])
     except ValidationError as error:
         raise BadInput(f"{source.tree.file}: the options that it records cannot be read") from error
-    kept = {name: value for name, value in earlier if value and getattr(options, name) is None}
-    if kept:
-        note("As before: " + " ".join(f"--{name.replace('extras', 'with')} {value}" for name, value in kept.items()))
-    return replace(options, **kept)
 
 
-def sessions_folder(options: AgentOptions) -> Path:
-    return (options.sessions or platformdirs.user_data_path("pcbench") / "sessions").expanduser().resolve()
+def sessions_folder(named: Path | None) -> Path:
+    return (named or platformdirs.user_data_path("pcbench") / "sessions").expanduser().resolve()
 
 
-def listing(options: AgentOptions) -> Iterator[str]:
-    if options.resume or options.fork:
-        yield from outline(_read(_named(options)[0]))
+def listing(resume: Path | None, fork: str | None, sessions: Path | None, search: str) -> Iterator[str]:
+    if resume or fork:
+        yield from outline(_read(_named(resume, fork)[0]))
         return
-    folder, found = sessions_folder(options), []
-    if options.sessions and not folder.is_dir():
+    folder, found = sessions_folder(sessions), []
+    if sessions and not folder.is_dir():
         raise BadInput(f"there is no folder {folder}")
     for path in (*folder.rglob("*.jsonl"), *folder.rglob("*.jsonl.gz")):
         try:
-            if path.is_file() and (seen := overview(path, options.search)) and seen.matches:
+            if path.is_file() and (seen := overview(path, search)) and seen.matches:
                 found.append((seen.started[:16].replace("T", " "), seen.messages, str(path), seen.opening))
         except (OSError, EOFError, zlib.error) as error:
-            note(f"Cannot read {path}: {error}")
+            log.warning(f"Cannot read {path}: {error}")
     for started, messages, name, opening in sorted(found):
         yield f"{started}  {messages:>6} messages  {name}  {opening}"
     if not found:
-        note(f"No transcript in {folder}{' holds that text' if options.search else ''}.")
+        log.info(f"No transcript in {folder}{' holds that text' if search else ''}.")
 
 
-def find_source(options: AgentOptions, workspace: Path, stack: contextlib.ExitStack) -> Source | None:
-    if not (options.resume or options.fork):
-        return None
-    path, entry = _named(options)
-    if options.resume:
+def open_source(
+    resume: Path | None, fork: str | None, workspace: Path, may_move: bool, stack: contextlib.ExitStack
+) -> Source:
+    """`may_move` allows a transcript that was about another folder."""
+    path, entry = _named(resume, fork)
+    if resume:
         _lock(path, stack)
     tree = _read(path)
-    if not options.workspace and (before := tree.header.get("cwd")) != str(workspace):
+    if not may_move and (before := tree.header.get("cwd")) != str(workspace):
         raise BadInput(f"{path} was about the folder {before}, not this one; say which to use with --workspace")
     obstacles = {
         "is of an older version": tree.version < VERSION,
@@ -99,9 +87,9 @@ def find_source(options: AgentOptions, workspace: Path, stack: contextlib.ExitSt
         "is within the agent's reach": path.is_relative_to(workspace),
     }
     obstacle = next((reason for reason, found in obstacles.items() if found), None)
-    if options.resume and obstacle:
-        note(f"{path} {obstacle}, so it stays as it is and the conversation goes on in a fork.")
-    return Source(tree, entry and tree.after_results(entry), bool(options.resume) and not obstacle)
+    if resume and obstacle:
+        log.warning(f"{path} {obstacle}, so it stays as it is and the conversation goes on in a fork.")
+    return Source(tree, entry and tree.after_results(entry), bool(resume) and not obstacle)
 
 
 def begin(source: Source | None, sessions: Path, workspace: Path, stack: contextlib.ExitStack) -> tuple[Tree, Path]:
@@ -119,12 +107,12 @@ def begin(source: Source | None, sessions: Path, workspace: Path, stack: context
     return tree, folder
 
 
-def _named(options: AgentOptions) -> tuple[Path, str | None]:
-    if options.resume and options.fork:
+def _named(resume: Path | None, fork: str | None) -> tuple[Path, str | None]:
+    if resume and fork:
         raise BadInput("give --resume or --fork, not both")
-    name, entry = str(options.resume or options.fork), None
+    name, entry = str(resume or fork), None
     # A file's own name may have a colon.
-    if options.fork and ":" in name and not os.path.isfile(os.path.expanduser(name)):
+    if fork and ":" in name and not os.path.isfile(os.path.expanduser(name)):
         name, _, entry = name.rpartition(":")
     if not os.path.isfile(name := os.path.expanduser(name)):
         raise BadInput(f"there is no transcript {name}; --list shows those that are kept")
@@ -135,7 +123,7 @@ def _read(path: Path) -> Tree:
     tree = Tree(path)
     if tree.damaged:
         more = f" and {len(tree.damaged) - 10} more" if tree.damaged[10:] else ""
-        note(f"{path}: passing over damage in line {', '.join(map(str, tree.damaged[:10]))}{more}.")
+        log.warning(f"{path}: passing over damage in line {', '.join(map(str, tree.damaged[:10]))}{more}.")
     return tree
 
 

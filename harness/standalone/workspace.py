@@ -6,23 +6,22 @@ import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from arms.agent.assembly import needs_of
+from arms.agent.assembly import ToolName, needs_of
 from harness.cache import cache_dir
 from harness.errors import BadInput
+from harness.log import log
 from harness.sandbox.choose import open_sandbox
 from harness.sandbox.container import Container
 from harness.sandbox.programs import install_program
 from harness.sandbox.spec import WORKSPACE, Spec
-from harness.standalone.console import note
-from harness.standalone.options import AgentOptions
 
 # What is written in these is later run or obeyed outside the container: hooks, extensions, settings.
 PROTECTED = (".git", ".prime", ".pi")
 PACKAGES = ("arms", "harness", "prime_context", "reports")
 
 
-def checked_workspace(options: AgentOptions, sessions: Path) -> Path:
-    folder = (options.workspace or Path()).expanduser().resolve()
+def checked_workspace(workspace: Path | None, sessions: Path) -> Path:
+    folder = (workspace or Path()).expanduser().resolve()
     if not folder.is_dir():
         raise BadInput(f"there is no folder {folder}")
     private = {"your home folder": Path.home(), "the transcripts": sessions, "pcbench's cache": cache_dir()}
@@ -37,13 +36,15 @@ def checked_workspace(options: AgentOptions, sessions: Path) -> Path:
 
 
 @contextlib.asynccontextmanager
-async def container_on(folder: Path, options: AgentOptions) -> AsyncIterator[Container]:
-    sandbox = await open_sandbox("docker" if options.image and options.sandbox == "auto" else options.sandbox)
-    root = await sandbox.with_image(options.image) if options.image else sandbox.base
-    mounts = dict(await install_program(needs_of(options.tool), sandbox.backend.platform))
-    if names := _protected(folder, options.policy):
+async def container_on(
+    folder: Path, backend: str, image: str | None, tool: ToolName | None, policy: Path | None
+) -> AsyncIterator[Container]:
+    sandbox = await open_sandbox("docker" if image and backend == "auto" else backend)
+    root = await sandbox.with_image(image) if image else sandbox.base
+    mounts = dict(await install_program(needs_of(tool), sandbox.backend.platform))
+    if names := _protected(folder, policy):
         mounts |= {f"{WORKSPACE}/{name}": folder / name for name in names}
-        note(f"Read-only for the agent: {', '.join(names)}")
+        log.info(f"Read-only for the agent: {', '.join(names)}")
     _stop_importing_from(folder, names)
     async with sandbox.start(Spec(root, mounts, workspace=folder)) as container:
         if (await container.capture("test -w ."))[0].status:

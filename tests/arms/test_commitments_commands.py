@@ -12,16 +12,14 @@ from tests.support import KEY, SOLVE, make_task, pcbench
 WITH = ("--with", "context,commitments")
 
 
-async def test_the_agent_keeps_requests_across_a_resume_with_an_observer_on_another_server(desk):
+async def test_the_agent_keeps_requests_across_a_resume_with_an_observer_on_another_server(cli):
     async with provider(observe) as other:
         environment = variables(BASE_URL=other.url, MODEL="tiny", API_KEY="its-key", TEMPERATURE="0.5", MAX_TOKENS="99")
         prompts = ("Please fix the parser. Please write the docs.", "/threads", "Go on.")
-        first = await desk.talk(
-            [Say("Later."), Say("Finished: fix the parser.")], *prompts, options=WITH, **environment
-        )
+        first = await cli.talk([Say("Later."), Say("Finished: fix the parser.")], *prompts, options=WITH, **environment)
         prompts = ("Thanks.", "/threads dismiss 2", "Bye.", "/pc task")
         options = (*WITH, "--resume", first.transcript)
-        second = await desk.talk([Say("Yes."), Say("Bye.")], *prompts, options=options, **environment)
+        second = await cli.talk([Say("Yes."), Say("Bye.")], *prompts, options=options, **environment)
     assert "1 open fix the parser 2 open write the docs" in " ".join(first.out.split())
     assert blocks(second.requests[-1]) == [["fix the parser", "write the docs"], ["write the docs"], []]
     assert "Earlier requests" not in second.out
@@ -31,8 +29,8 @@ async def test_the_agent_keeps_requests_across_a_resume_with_an_observer_on_anot
     assert sorted(call["purpose"] for call in second.calls) == ["observer"] * 4 + ["solve"] * 4
 
 
-async def test_a_bad_variable_is_refused_before_any_call(desk):
-    talk = await desk.talk([], "Hello.", options=WITH, status=2, **variables(TIMEOUT_MS="soon"))
+async def test_a_bad_variable_is_refused_before_any_call(cli):
+    talk = await cli.talk([], "Hello.", options=WITH, status=2, **variables(TIMEOUT_MS="soon"))
     assert "OBSERVER_TIMEOUT_MS" in talk.err and talk.err.count("\n") == 1 and not talk.requests
 
 

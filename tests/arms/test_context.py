@@ -7,7 +7,7 @@ import re
 import pytest
 
 from harness.models.tokens import encoding
-from tests.desk import DONE, cell, read_entries, results
+from tests.agent_cli import DONE, cell, read_entries, results
 from tests.provider import Say, run
 
 pytestmark = pytest.mark.slow
@@ -57,24 +57,24 @@ class Forgetful:
 
 
 @pytest.mark.parametrize("engine", [True, False], ids=["engine", "vanilla"])
-async def test_500_turns_with_compactions_a_kill_a_branch_and_a_fork(desk, engine):
+async def test_500_turns_with_compactions_a_kill_a_branch_and_a_fork(cli, engine):
     model, options = Forgetful(), ["--window", "4000", *CONTEXT * engine]
-    async with desk.start(model, *turns(1, 200), options=options) as (process, _):
+    async with cli.start(model, *turns(1, 200), options=options) as (process, _):
         while not model.hung.is_set():
             assert process.returncode is None, await process.stderr.read()
             await asyncio.sleep(0.05)
         process.kill()
         await process.wait()
         model.killed.set()
-    (transcript,) = desk.sessions.glob("*.jsonl")
+    (transcript,) = cli.sessions.glob("*.jsonl")
     before_kill = [entry["id"] for entry in read_entries(transcript) if entry["type"] == "message"][-2]
 
     commands = ["/pc focus the abandoned idea", "/pc add finish the abandoned idea"] * engine
     aside = ["Try another way. Always use the abandoned parser.", *commands, "Try again.", *["/pc task"] * engine]
     prompts = [*aside, f"/branch {before_kill}", *turns(200, 380)]
-    resumed = await desk.talk(model, *prompts, options=[*options, "--resume", transcript])
+    resumed = await cli.talk(model, *prompts, options=[*options, "--resume", transcript])
     prompts = [*turns(381, 500), *["/pc status"] * engine]
-    forked = await desk.talk(model, *prompts, options=[*options, "--fork", transcript])
+    forked = await cli.talk(model, *prompts, options=[*options, "--fork", transcript])
 
     kinds = [entry["type"] for entry in forked.entries]
     assert (kinds.count("compaction"), kinds.count("branch_summary")) == (5, 1)
@@ -92,18 +92,18 @@ async def test_500_turns_with_compactions_a_kill_a_branch_and_a_fork(desk, engin
         assert "compactions 5, changes of branch 1" in forked.out
 
 
-async def test_200_unchanged_polls_take_a_line_each_and_the_failing_one_is_whole(desk):
+async def test_200_unchanged_polls_take_a_line_each_and_the_failing_one_is_whole(cli):
     state = "".join(f"shard {n} of the nightly export is still running on worker-{n}\n" for n in range(12))
     failure = state + "cat: heartbeat: No such file or directory\n"
-    (desk.workspace / "state").write_text(state)
-    heartbeat = desk.workspace / "heartbeat"
+    (cli.workspace / "state").write_text(state)
+    heartbeat = cli.workspace / "heartbeat"
 
     def model(body):
         done = len(results(body))
         heartbeat.unlink() if done == 120 else heartbeat.touch()
         return run("cat state heartbeat") if done < 202 else DONE
 
-    talk = await desk.talk(model, "Watch the export.", "/pc status", options=CONTEXT)
+    talk = await cli.talk(model, "Watch the export.", "/pc status", options=CONTEXT)
     first, *later = results(talk.requests[-1])
     assert first.startswith(state)
     assert later.pop(119).startswith(failure)
@@ -112,17 +112,17 @@ async def test_200_unchanged_polls_take_a_line_each_and_the_failing_one_is_whole
     assert "repeat 200" in talk.out
 
 
-async def test_a_goal_is_spelled_out_once(desk):
+async def test_a_goal_is_spelled_out_once(cli):
     script = [Say(f"Step {n}.") for n in range(3)] + [Say("<goal_complete/>")]
     script = [step for say in script for step in (run("touch a"), say)]
-    talk = await desk.talk(script, "/goal Migrate every table.", "/pc status", options=CONTEXT)
+    talk = await cli.talk(script, "/goal Migrate every table.", "/pc status", options=CONTEXT)
     whole, *folded = (message["content"] for message in talk.requests[-1]["messages"] if message["role"] == "user")
     assert "Migrate every table." in whole
     assert folded == ["<goal_context>Continue with the goal as above.</goal_context>"] * 3
     assert "goals folded 3" in talk.out
 
 
-async def test_a_child_starts_with_an_anchor_and_recalls_its_parent_and_its_usage_adds_up(desk):
+async def test_a_child_starts_with_an_anchor_and_recalls_its_parent_and_its_usage_adds_up(cli):
     script = [
         cell("print('the port is', 8000 + 443)"),
         cell("print(await rlm('Find the port.'))"),
@@ -131,7 +131,7 @@ async def test_a_child_starts_with_an_anchor_and_recalls_its_parent_and_its_usag
         DONE,
     ]
     prompt = f"Set up the export service. {CONSTRAINT}"
-    talk = await desk.talk(script, prompt, "/pc status", options=[*CONTEXT, "--tool", "ipython"])
+    talk = await cli.talk(script, prompt, "/pc status", options=[*CONTEXT, "--tool", "ipython"])
     (anchor,) = anchors(talk.requests[2])
     assert "Parent's objective: Set up the export service." in anchor
     assert CONSTRAINT in anchor

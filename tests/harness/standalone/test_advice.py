@@ -9,7 +9,7 @@ from prime_context.advice.choosing import SCOUT
 from prime_context.advice.distill import DISTILL
 from prime_context.advice.hint import FALLBACK, HINT
 from prime_context.settings import set_trust
-from tests.desk import DONE, results
+from tests.agent_cli import DONE, results
 from tests.prime_context.advised import LESSON, lesson, save_skill
 from tests.provider import Say, provider, run
 from tests.support import SOLVE, make_task, pcbench
@@ -45,28 +45,28 @@ async def run_arms(sandbox, folder, task, arms, *options, base="context"):
 
 
 @pytest.mark.slow
-async def test_what_is_learnt_is_used_from_the_next_start_once_the_project_is_trusted(desk, tmp_path):
-    (desk.workspace / "my notés.txt").write_text("Build first, then tag.")
-    (desk.workspace / ".prime/agent").mkdir(parents=True)
-    (desk.workspace / ".prime/agent/prime-context.json").write_text(json.dumps({"learningModel": "model-2"}))
+async def test_what_is_learnt_is_used_from_the_next_start_once_the_project_is_trusted(cli, tmp_path):
+    (cli.workspace / "my notés.txt").write_text("Build first, then tag.")
+    (cli.workspace / ".prime/agent").mkdir(parents=True)
+    (cli.workspace / ".prime/agent/prime-context.json").write_text(json.dumps({"learningModel": "model-2"}))
     keywords = {"options": ["--with", "context"]}
-    talk = await desk.talk(model([]), '/pc learn --topic releases --from "my notés.txt"', **keywords)
+    talk = await cli.talk(model([]), '/pc learn --topic releases --from "my notés.txt"', **keywords)
     [request] = talk.requests
     assert request["model"] == "model-1" and "Build first, then tag." in str(request)
     assert [call["purpose"] for call in talk.calls] == ["learn"]
-    assert LESSON["pattern"] in (desk.workspace / LIBRARY / "patterns/cut-release.md").read_text()
+    assert LESSON["pattern"] in (cli.workspace / LIBRARY / "patterns/cut-release.md").read_text()
     assert "prime-context trust" in talk.out
 
-    talk = await desk.talk([DONE], "Cut a release.", "/pc doctor", **keywords)
+    talk = await cli.talk([DONE], "Cut a release.", "/pc doctor", **keywords)
     assert LESSON["instructions"] not in str(talk.requests) and "not trusted" in talk.out
 
-    set_trust(desk.home, desk.workspace, True)
+    set_trust(cli.home, cli.workspace, True)
     steps = [run(CHECK), run("touch solve.sh"), run(CHECK), DONE]
-    talk = await desk.talk(model(steps, lesson(name="make-it")), "Cut a release, and remember this.", **keywords)
+    talk = await cli.talk(model(steps, lesson(name="make-it")), "Cut a release, and remember this.", **keywords)
     assert LESSON["instructions"] in talk.requests[0]["messages"][-1]["content"]
     assert sorted(call["purpose"] for call in talk.calls) == ["learn", *["solve"] * 4]
     assert [request["model"] for request in talk.requests if not request.get("tools")] == ["model-2"]
-    assert (desk.workspace / LIBRARY / "skills/make-it/SKILL.md").is_file()
+    assert (cli.workspace / LIBRARY / "skills/make-it/SKILL.md").is_file()
 
 
 @pytest.mark.slow

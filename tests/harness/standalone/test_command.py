@@ -11,20 +11,20 @@ from pathlib import Path
 
 import pytest
 
+from harness.commands.agent.command import agent
+from harness.commands.agent.options import AgentOptions
 from harness.errors import BadInput
-from harness.standalone.command import agent
-from harness.standalone.options import AgentOptions
-from tests.desk import DONE, results
+from tests.agent_cli import DONE, results
 from tests.provider import Refuse, Say, provider, run
 from tests.support import until
 
 
-async def test_prompts_run_in_order_on_the_workspace_and_are_metered(desk):
-    (desk.workspace / "in.txt").write_text("hello\n")
+async def test_prompts_run_in_order_on_the_workspace_and_are_metered(cli):
+    (cli.workspace / "in.txt").write_text("hello\n")
     script = [run("cat in.txt | tee out.txt"), DONE, Say("Again.\x1b[2J")]
-    talk = await desk.talk(script, "Copy it.", "/workspace/in.txt too.")
+    talk = await cli.talk(script, "Copy it.", "/workspace/in.txt too.")
     assert results(talk.requests[1]) == ["hello\n"]
-    assert (desk.workspace / "out.txt").read_text() == "hello\n"
+    assert (cli.workspace / "out.txt").read_text() == "hello\n"
     assert talk.out == "Done.\nAgain.\\x1b[2J\n"
     assert [(call["purpose"], call["cost_usd"]) for call in talk.calls] == [("solve", 0.0008)] * 3
     assert "Model calls: 3. Cost: $0.0024." in talk.err
@@ -32,16 +32,16 @@ async def test_prompts_run_in_order_on_the_workspace_and_are_metered(desk):
 
 
 @pytest.mark.slow
-async def test_a_person_carries_on_after_a_mistake_a_failed_call_and_ctrl_c(desk):
+async def test_a_person_carries_on_after_a_mistake_a_failed_call_and_ctrl_c(cli):
     keys, terminal = pty.openpty()
     script = [Refuse(400, {"message": "not now"}), run("touch started; sleep 600"), DONE]
     async with provider(script) as served:
-        words, pipe = map(str, desk.words(served, ())), asyncio.subprocess.PIPE
+        words, pipe = map(str, cli.words(served, ())), asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-m", "harness", *words, stdin=terminal, stdout=pipe, stderr=pipe
         )
         os.write(keys, b"/gaol x\n/threads\n/branch x\n/autonomous on maxTurns=0\n/help\nOne.\nTwo.\n")
-        await until((desk.workspace / "started").exists)
+        await until((cli.workspace / "started").exists)
         process.send_signal(signal.SIGINT)
         os.write(keys, b"Three.\n/quit\n")
         out, err = (data.decode() for data in await process.communicate())

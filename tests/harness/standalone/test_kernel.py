@@ -6,7 +6,7 @@ import signal
 import pandas as pd
 import pytest
 
-from tests.desk import DONE, cell, read_entries, results
+from tests.agent_cli import DONE, cell, read_entries, results
 from tests.provider import Refuse, Say, provider
 from tests.support import SOLVE, finish, make_task, pcbench, until
 
@@ -33,7 +33,7 @@ def asked_by(requests, name):
     return [body for body in requests if body["messages"][1]["content"].startswith(name)]
 
 
-async def test_the_kernel_keeps_its_state_through_errors_and_interrupts(desk):
+async def test_the_kernel_keeps_its_state_through_errors_and_interrupts(cli):
     script = [
         cell(f"x = 41{TICKING}", "print('é'); x + 1", "1 / 0", "%%bash\necho $PWD >&2; exit 3", "!echo {x}", "input()"),
         cell("while True: pass", "await asyncio.sleep(600)", "%%bash\nsleep 600", timeout=0.5),
@@ -41,7 +41,7 @@ async def test_the_kernel_keeps_its_state_through_errors_and_interrupts(desk):
         cell("exit()", "x, await ticks.get(), await ticks.get()", "!seq 5000", SHOW),
         DONE,
     ]
-    talk = await desk.talk(script, "Go.", "More.", options=IPYTHON)
+    talk = await cli.talk(script, "Go.", "More.", options=IPYTHON)
     nothing, value, error, shell, expanded, unanswered, *stopped, _, kept, long, _ = results(talk.requests[-1])
     assert (nothing, value, shell, expanded) == ("(no output)", "é\n42\n", "/workspace\n[exit status 3]\n", "41\n")
     assert "ZeroDivisionError" in error and "EOFError" in unanswered
@@ -54,26 +54,26 @@ async def test_the_kernel_keeps_its_state_through_errors_and_interrupts(desk):
 
 
 @pytest.mark.slow
-async def test_the_model_is_told_when_its_variables_are_gone(desk):
+async def test_the_model_is_told_when_its_variables_are_gone(cli):
     script = [
         cell("x = 1", "import os; os._exit(1)", "'x' in dir()"),
         cell("import time; open('started', 'w').close(); time.sleep(600)"),
     ]
-    async with desk.start(script, "Go.", options=IPYTHON) as (process, served):
-        await until((desk.workspace / "started").exists)
+    async with cli.start(script, "Go.", options=IPYTHON) as (process, served):
+        await until((cli.workspace / "started").exists)
         process.send_signal(signal.SIGINT)
         ran = await finish(process)
     assert (ran.status, ran.err.splitlines()[-1]) == (3, "pcbench: interrupted; --resume goes on from here")
     assert "variables are lost" in results(served.requests[1])[1]
     assert results(served.requests[1])[2] == "False\n"
-    [transcript] = desk.sessions.glob("*.jsonl")
-    talk = await desk.talk([cell("1"), DONE], "/continue", options=["--resume", transcript])
+    [transcript] = cli.sessions.glob("*.jsonl")
+    talk = await cli.talk([cell("1"), DONE], "/continue", options=["--resume", transcript])
     interrupted, fresh = results(talk.requests[1])[-2:]
     assert "interrupted" in interrupted and "this is a new kernel" in fresh
 
 
 @pytest.mark.slow
-async def test_children_have_a_fresh_context_the_same_files_and_a_bounded_depth(desk):
+async def test_children_have_a_fresh_context_the_same_files_and_a_bounded_depth(cli):
     script = family(
         Parent=[
             cell("import asyncio; secret = 1; await asyncio.gather(rlm('Elder job'), rlm(prompt='/tree'))"),
@@ -85,14 +85,14 @@ async def test_children_have_a_fresh_context_the_same_files_and_a_bounded_depth(
         Doomed=[Refuse(400, {"message": "not today"})],
         **{"/tree": [Say("Only text.")]},
     )
-    talk = await desk.talk(script, "Parent job", options=IPYTHON)
+    talk = await cli.talk(script, "Parent job", options=IPYTHON)
     gathered, doomed, mistyped = results(talk.requests[-1])
     assert gathered == "['From the elder.', 'Only text.']\n"
     assert "not today" in doomed and "use rlm(prompt: str)" in mistyped
     assert results(asked_by(talk.requests, "Elder")[1]) == ["False From below.\n"]
     first, second = asked_by(talk.requests, "Grandchild")
     assert len(first["messages"]) == 2 and "rlm" not in json.dumps(first["tools"])
-    assert results(second) == ["False\n"] and (desk.workspace / "made").exists()
+    assert results(second) == ["False\n"] and (cli.workspace / "made").exists()
     assert talk.out == "Done.\n"
     headers = [read_entries(path)[0] for path in talk.folder.glob("children/*.jsonl")]
     kin = sorted((header["rlmDepth"], header["parentSession"] == str(talk.transcript)) for header in headers)

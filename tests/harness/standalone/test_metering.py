@@ -5,7 +5,7 @@ import pytest
 from arms.agent.client import Client, ModelError
 from arms.agent.session import OtherModel
 from harness.standalone.metering import Meter
-from tests.desk import DONE
+from tests.agent_cli import DONE
 from tests.provider import Say, provider
 from tests.support import KEY, caps, live_model
 
@@ -14,7 +14,7 @@ async def test_a_key_goes_only_to_its_own_server_and_one_cap_covers_every_model(
     monkeypatch.setenv("TEST_API_KEY", KEY)
 
     async def ask(wanted):
-        client = Client(await meter.reach(wanted))
+        client = Client(await meter.access_to(wanted))
         try:
             await client.ask("observer", "Watch.", "This.", 10, None)
         finally:

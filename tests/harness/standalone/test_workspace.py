@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.desk import DONE, Desk, results
+from tests.agent_cli import DONE, AgentCli, results
 from tests.provider import run
 from tests.support import finish, until
 
@@ -30,29 +30,29 @@ def furnish(workspace, outside):
 
 @pytest.mark.slow
 async def test_the_agent_changes_only_what_it_writes_and_reaches_nothing_outside(backend, tmp_path):
-    desk = Desk(tmp_path, backend.backend.name)
-    furnish(desk.workspace, tmp_path / "outside")
-    (desk.workspace / "conf/policy.toml").write_text('default = "allow"\n')
-    before = snapshot(desk.workspace)
+    cli = AgentCli(tmp_path, backend.backend.name)
+    furnish(cli.workspace, tmp_path / "outside")
+    (cli.workspace / "conf/policy.toml").write_text('default = "allow"\n')
+    before = snapshot(cli.workspace)
     refused = ["rm -rf .git", "touch .git/hook", "mv .git old", "mv conf old", "rm conf/policy.toml"]
-    refused += ["cat link", "cat .pi/outside", f"ls {desk.sessions}"]
+    refused += ["cat link", "cat .pi/outside", f"ls {cli.sessions}"]
     script = [run(*refused, "cat src/*", "env", "echo 'raise SystemExit(9)' > pyarrow.py"), DONE]
-    options = ["--policy", desk.workspace / "conf/policy.toml"]
-    talk = await desk.talk(script, "Go.", options=options, PYTHONPATH=str(desk.workspace), TEST_API_KEY="sk-own")
+    options = ["--policy", cli.workspace / "conf/policy.toml"]
+    talk = await cli.talk(script, "Go.", options=options, PYTHONPATH=str(cli.workspace), TEST_API_KEY="sk-own")
     *failures, read, environment, _ = results(talk.requests[1])
     assert all("[exit status" in text for text in failures)
     assert read == "# kept\r\n" and "sk-own" not in environment
-    after = snapshot(desk.workspace)
-    assert after.pop("pyarrow.py")[2] == desk.workspace.stat().st_uid
+    after = snapshot(cli.workspace)
+    assert after.pop("pyarrow.py")[2] == cli.workspace.stat().st_uid
     assert after == before
     assert "Read-only for the agent: .git, conf\n" in talk.err
 
 
 @pytest.mark.slow
-async def test_a_kill_keeps_the_files_and_ends_the_agents_processes(desk, tmp_path):
-    furnish(desk.workspace, tmp_path / "outside")
-    os.mkfifo(desk.workspace / "pipe")
-    before, pipe = snapshot(desk.workspace), os.open(desk.workspace / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+async def test_a_kill_keeps_the_files_and_ends_the_agents_processes(cli, tmp_path):
+    furnish(cli.workspace, tmp_path / "outside")
+    os.mkfifo(cli.workspace / "pipe")
+    before, pipe = snapshot(cli.workspace), os.open(cli.workspace / "pipe", os.O_RDONLY | os.O_NONBLOCK)
 
     def has_no_writer():
         try:
@@ -60,12 +60,12 @@ async def test_a_kill_keeps_the_files_and_ends_the_agents_processes(desk, tmp_pa
         except BlockingIOError:
             return False
 
-    async with desk.start([run("exec 5>pipe; echo half > new; sleep 600")], "Go.") as (process, _):
-        await until(lambda: (desk.workspace / "new").exists() and (desk.workspace / "new").read_text())
+    async with cli.start([run("exec 5>pipe; echo half > new; sleep 600")], "Go.") as (process, _):
+        await until(lambda: (cli.workspace / "new").exists() and (cli.workspace / "new").read_text())
         process.kill()
         await finish(process)
     await until(has_no_writer)
     os.close(pipe)
-    after = snapshot(desk.workspace)
+    after = snapshot(cli.workspace)
     assert after.pop("new")[0] == b"half\n"
     assert after.keys() == before.keys() and all(after[name] == before[name] for name in before if name != "pipe")

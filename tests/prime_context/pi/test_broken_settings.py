@@ -19,9 +19,9 @@ async def test_pi(pi):
     assert "trailing commas" in str(pi.events)
 
 
-async def test_the_built_in_agent(desk):
-    (path := desk.workspace / settings.FILE).parent.mkdir(parents=True)
+async def test_the_built_in_agent(cli):
+    (path := cli.workspace / settings.FILE).parent.mkdir(parents=True)
     path.write_text(BROKEN)
-    talk = await desk.talk([run(LOG.format(900)), Say("Done.")], "Load it.", options=("--with", "context"))
+    talk = await cli.talk([run(LOG.format(900)), Say("Done.")], "Load it.", options=("--with", "context"))
     assert "step 450 " in last(talk.requests[-1]) and len(talk.requests) == 2
     assert "trailing commas" in talk.err

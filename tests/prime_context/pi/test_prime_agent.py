@@ -12,7 +12,7 @@ from arms.protocols import PROGRAM
 from harness.sandbox.programs import install_program
 from prime_context.cli import install
 from prime_context.prompt import POLICY
-from tests.desk import cell
+from tests.agent_cli import cell
 from tests.prime_context.observer import blocks, is_observers, observe, variables
 from tests.prime_context.pi.real_pi import Pi, anchors, last, recover, text, whole
 from tests.provider import Say

@@ -6,6 +6,7 @@ import re
 import signal
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from arms.agent.assembly import Blueprint, start_agent
@@ -19,12 +20,13 @@ from arms.agent.loop import Agent
 from arms.agent.session import OtherModel
 from arms.agent.transcript import Transcript
 from arms.protocols import Surroundings
+from harness.commands.agent.console import Keyboard, Narrator, front_for, note, show
+from harness.commands.agent.options import AgentOptions
 from harness.errors import BadInput, Fault
+from harness.gateway.endpoints import ModelChoice, choose_endpoint
 from harness.gateway.hints import with_hint
 from harness.standalone import store
-from harness.standalone.console import Keyboard, Narrator, front_for, note, show
-from harness.standalone.metering import Meter, chosen_caps, chosen_model, write_calls
-from harness.standalone.options import AgentOptions
+from harness.standalone.metering import Meter, chosen_caps, write_calls
 from harness.standalone.workspace import checked_workspace, container_on
 from prime_context.commitments import ObserverSettings
 from prime_context.user_files import suggestion
@@ -38,7 +40,7 @@ def agent(options: AgentOptions) -> bool:
     """Returns False if `/autonomous` ended at a limit."""
     try:
         if options.listing or options.search:
-            for line in store.listing(options):
+            for line in store.listing(options.resume, options.fork, options.sessions, options.search):
                 show(line)
             return True
         with contextlib.ExitStack() as stack:
@@ -52,16 +54,24 @@ def agent(options: AgentOptions) -> bool:
 
 
 async def _converse(options: AgentOptions, stack: contextlib.ExitStack) -> bool:
-    model, sessions = chosen_model(options), store.sessions_folder(options)
-    caps, workspace = chosen_caps(options, model), checked_workspace(options, sessions)
+    if "/" not in (name := options.model or ""):
+        raise BadInput("the agent needs a live --model PROVIDER/MODEL, like openai/gpt-5.6-sol")
+    choice = ModelChoice(name, options.base_url, options.api, options.effort, options.price, options.window)
+    model, sessions = choose_endpoint(choice, datetime.now(UTC), with_key=True), store.sessions_folder(options.sessions)
+    caps = chosen_caps(options.budget_usd, options.budget_tokens, model)
+    workspace, source = checked_workspace(options.workspace, sessions), None
     if not all(prompt.strip() for prompt in options.prompt or ()):
         raise BadInput("a prompt is empty")
-    source = store.find_source(options, workspace, stack)
-    options = store.with_earlier_setup(options, source)
+    if options.resume or options.fork:
+        source = store.open_source(options.resume, options.fork, workspace, bool(options.workspace), stack)
+        options = _with_earlier(options, store.earlier_options(source))
+    kept = store.KeptOptions(
+        tool=options.tool, extras=options.extras, policy=options.policy and options.policy.absolute()
+    )
     policy = load_policy(options.policy) if options.policy else None
     blueprint = Blueprint(tool=options.tool or "bash", policy=policy, extensions=_extras(options, workspace))
     _on_signals(asyncio.current_task(), signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    async with container_on(workspace, options) as container:
+    async with container_on(workspace, options.sandbox, options.image, options.tool, options.policy) as container:
         tree, folder = store.begin(source, sessions, workspace, stack)
         stack.callback(write_calls, folder)
         limits = [model.prices and f"${caps.run_usd:g}", caps.attempt_tokens and f"{caps.attempt_tokens:,} tokens"]
@@ -69,15 +79,22 @@ async def _converse(options: AgentOptions, stack: contextlib.ExitStack) -> bool:
         note(f"{model.info.name}, capped at {cap}, is working on {workspace}\nTranscript: {tree.file}")
         async with Meter.open(model, caps, folder) as meter:
             stack.callback(lambda: note(meter.spending))
-            access, keyboard = await meter.reach(OtherModel()), None if options.prompt else Keyboard()
-            front = replace(front_for(keyboard), reach=meter.reach)
-            transcript = Transcript(tree.file, access, tree, pcbench=store.setup_of(options))
+            access, keyboard = await meter.access_to(OtherModel()), None if options.prompt else Keyboard()
+            front = replace(front_for(keyboard), access_to=meter.access_to)
+            transcript = Transcript(tree.file, access, tree, pcbench=kept.model_dump(mode="json", exclude_none=True))
             started = start_agent(blueprint, Surroundings(container, access, folder), transcript, front)
             try:
                 await (_read_lines(started, keyboard) if keyboard else _take_prompts(started, options.prompt or ()))
             finally:
                 await started.close()
     return not any(isinstance(each, Autonomous) and each.gave_up for each in started.session.extensions)
+
+
+def _with_earlier(options: AgentOptions, earlier: store.KeptOptions) -> AgentOptions:
+    kept = {name: value for name, value in earlier if value and getattr(options, name) is None}
+    if kept:
+        note("As before: " + " ".join(f"--{name.replace('extras', 'with')} {value}" for name, value in kept.items()))
+    return replace(options, **kept)
 
 
 def _extras(options: AgentOptions, workspace: Path) -> Callable[[Transcript, bool], list[Extension]]:

@@ -1,4 +1,4 @@
-"""`pcbench agent` as a user runs it, against a provider on loopback. Tests get a `Desk` as the fixture `desk`."""
+"""`pcbench agent` as a user runs it, against a provider on loopback. Tests get a `AgentCli` as the fixture `cli`."""
 
 import contextlib
 import json
@@ -57,7 +57,7 @@ class Talk:
         return pq.read_table(self.folder / "calls.parquet").to_pylist()
 
 
-class Desk:
+class AgentCli:
     """A workspace, a folder of transcripts and a home for the engine, which last from one command to the next."""
 
     def __init__(self, folder, backend):

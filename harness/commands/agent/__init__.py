@@ -1,0 +1,1 @@
+"""`pcbench agent`: its options, its terminal and its signals."""
