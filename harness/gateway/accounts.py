@@ -1,9 +1,10 @@
 """Who has spent what, and whether they may spend more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.gateway.endpoints import Endpoint
+from harness.gateway.prices import ListPrices
 from harness.stops import Stop
 from harness.store.journal import Entry, append
 from prime_context.wire.records import Usage
@@ -113,9 +114,10 @@ class Account:
     ) -> None:
         """Record a call that the provider took. Unknown usage stays unknown, but is not free under the caps."""
         counted = usage or _guess(size)
-        charge = self._cost(counted)[0] or 0.0
+        # An advisor of unknown price is charged to the caps at this model's.
+        charge = self._cost(counted)[0] or self._cost(_with_advice(counted))[0] or 0.0
         for total in [self._all] if error else [self._all, self._answered]:
-            total.add(charge, counted.total)
+            total.add(charge, _with_advice(counted).total)
         self.calls.append(self._row(purpose, usage, seconds, refusals, error))
         self._note(Entry(event="ended", number=number, row=self.calls[-1], charge=charge))
 
@@ -123,6 +125,7 @@ class Account:
         self, purpose: str, usage: Usage | None, seconds: float | None, refusals: int, error: str | None
     ) -> CallRow:
         cost, basis = self._cost(usage) if usage else (None, None)
+        tokens = usage and _with_advice(usage)
         return CallRow(
             **self._key.model_dump(),
             call=len(self.calls) + 1,
@@ -132,10 +135,10 @@ class Account:
             refusals=refusals,
             cost_usd=cost,
             cost_basis=basis,
-            input_tokens=usage.input if usage else None,
-            cache_read_tokens=usage.cache_read if usage else None,
-            cache_write_tokens=usage.cache_write if usage else None,
-            output_tokens=usage.output if usage else None,
+            input_tokens=tokens.input if tokens else None,
+            cache_read_tokens=tokens.cache_read if tokens else None,
+            cache_write_tokens=tokens.cache_write if tokens else None,
+            output_tokens=tokens.output if tokens else None,
             warm_start=bool(usage and usage.cache_read and not self.calls),
             error=error and encodable(error),
         )
@@ -143,14 +146,30 @@ class Account:
     def _cost(self, usage: Usage) -> tuple[float | None, CostBasis | None]:
         if usage.billed_usd is not None:
             return usage.billed_usd, "billed"
-        if self.endpoint.prices is None:
+        if (prices := self.endpoint.prices) is None:
             return None, None
-        return self.endpoint.prices.cost(usage), "list_price" if self.endpoint.live else "simulated"
+        cost = prices.cost(usage)
+        for model, advice in usage.advisors:
+            if not isinstance(prices, ListPrices):
+                return None, None
+            try:
+                cost += replace(prices, model=model).cost(replace(advice, inference_geo=usage.inference_geo))
+            except LookupError:
+                return None, None
+        return cost, "list_price" if self.endpoint.live else "simulated"
 
     def _note(self, entry: Entry) -> None:
         # The budget first: money is spent whether or not the disk has room to say so.
         self._budget.note(self._key, entry)
         append(self.folder, entry)
+
+
+def _with_advice(usage: Usage) -> Usage:
+    """With its advisors' tokens in its own buckets."""
+    parts = [usage, *(advice for _, advice in usage.advisors)]
+    counts = ((part.input, part.cache_read, part.cache_write, part.output) for part in parts)
+    fresh, read, written, output = map(sum, zip(*counts, strict=True))
+    return Usage(fresh, read, written, output)
 
 
 def _guess(size: int) -> Usage:

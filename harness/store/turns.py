@@ -55,7 +55,8 @@ def read_turns(folder: Path) -> list[Turn]:
             made[use.id.partition("|")[0]].append((turn.calls[-1].call if turn.calls else 0, use))
     for call_id, call, text in sent:
         for use in [use for number, use in made[call_id] if number < call][-1:]:
-            use.on_record = True
+            if use.first_sent is None:
+                use.first_sent = text
             if use.seen or text != use.printed:
                 use.seen.append((call, text))
     return turns

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from prime_context.advice.calls import THINKING_TOKENS
 from prime_context.errors import BadInput
 
 PREFIX = "PRIME_COMMITMENT_OBSERVER_"
@@ -24,7 +25,7 @@ class ObserverSettings(BaseModel):
     api_key: str | None = Field(default=None, repr=False)
     base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
     temperature: float | None = Field(default=None, ge=0, le=2)
-    max_tokens: int = Field(default=2048, gt=0)
+    max_tokens: int = Field(default=2048 + THINKING_TOKENS, gt=0)
     patience: float | None = None
     """Seconds that a user waits for an observer which is still running. None waits for its timeout."""
 

@@ -179,13 +179,20 @@ def read_usage(body: Json) -> Usage | None:
     if body.get("stop_reason") == "refusal" and body.get("content") == []:
         # Its tokens are counted, but not billed.
         return Usage()
-    # The totals leave out what the server spent on compacting.
-    parts = [usage, *(step for step in usage.get("iterations") or () if step.get("type") == "compaction")]
+    steps = usage.get("iterations") or ()
+    # The totals leave out what the server spent on compacting and on advisors.
+    own = _summed([usage, *(step for step in steps if step.get("type") == "compaction")])
+    advice = [step for step in steps if step.get("type") == "advisor_message"]
+    advisors = tuple((step.get("model") or "", _summed([step])) for step in advice)
+    terms: Json = {key: usage.get(key) for key in ("service_tier", "speed", "inference_geo")}
+    searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
+    return replace(own, web_searches=searches, advisors=advisors, **terms)
+
+
+def _summed(parts: list[Json]) -> Usage:
     fresh, read, written, output = (sum(part.get(key) or 0 for part in parts) for key in BUCKETS)
     long = sum((part.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0 for part in parts)
-    terms = {key: usage.get(key) for key in ("service_tier", "speed", "inference_geo")}
-    searches = (usage.get("server_tool_use") or {}).get("web_search_requests") or 0
-    return Usage(fresh, read, written, output, long, web_searches=searches, **terms)
+    return Usage(fresh, read, written, output, long)
 
 
 def read_reply(body: Json) -> Reply:

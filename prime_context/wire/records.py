@@ -85,6 +85,8 @@ class Usage:
     inference_geo: str | None = None
     web_searches: int = 0
     """Those that the provider ran, and bills apart from tokens."""
+    advisors: tuple[tuple[str, "Usage"], ...] = ()
+    """The models that the provider consulted during the call, with their usage, which the buckets leave out."""
 
     @property
     def prompt(self) -> int:

@@ -37,7 +37,7 @@ def _step(turn: Turn) -> Json:
         ]
         results = [
             {"source_call_id": use.id, "content": use.printed}
-            | ({"extra": {"shown_to_model": use.seen[0][1]}} if use.seen else {})
+            | ({"extra": {"shown_to_model": use.first_sent}} if use.first_sent not in (None, use.printed) else {})
             for use in turn.uses
             if use.printed is not None
         ]

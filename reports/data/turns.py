@@ -15,8 +15,8 @@ class ToolUse:
     """What the tool returned; None if the attempt ended first."""
     seen: list[tuple[int, str]] = field(default_factory=list)
     """What the model was sent in its place, from which call on. Empty if no other text is on record."""
-    on_record: bool = False
-    """Whether the gateway recorded a request that held this result."""
+    first_sent: str | None = None
+    """Its text in the first request that held it, if the gateway recorded one."""
 
 
 @dataclass(frozen=True)

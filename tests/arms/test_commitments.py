@@ -109,6 +109,16 @@ async def test_a_failed_observer_changes_nothing_and_its_turn_is_read_with_the_n
         assert await talk.threads() == "1 open fix the parser 2 open write the docs"
 
 
+async def test_an_observer_has_room_to_think(talk):
+    async with talk.open():
+        await talk.say("Go.")
+        await talk.say("More.")
+    limits = {
+        body.get("max_completion_tokens") or body["max_tokens"] for body in filter(is_observers, talk.model.requests)
+    }
+    assert limits == {6048}
+
+
 async def test_an_observer_that_never_answers_holds_up_no_turn(talk):
     gate = asyncio.Event()
     talk.observer = lambda _: Say("Eh?", wait_for=gate)

@@ -78,8 +78,14 @@ class ResponsesHider(Hider):
         return [item for result in results for item in responses.write_items(result)]
 
     def put_back(self, items: list[Json], at: int, said: list[Json], results: list[Json]) -> None:
-        start = next((n + 1 for n in reversed(range(at)) if not _is_the_models(items[n])), 0)
-        end = next((n for n in range(at, len(items)) if not _is_the_models(items[n])), len(items))
+        # A summary that came with this reply is in `said` too. Any other stays where it is.
+        own = self.sealed_summaries(said)
+
+        def in_reply(item: Json) -> bool:
+            return _is_the_models(item) or (item.get("type") == "compaction" and item["encrypted_content"] in own)
+
+        start = next((n + 1 for n in reversed(range(at)) if not in_reply(items[n])), 0)
+        end = next((n for n in range(at, len(items)) if not in_reply(items[n])), len(items))
         items[start:end] = [*said, *results]
 
     def with_reasoning(self, items: list[Json], keep: Keep) -> list[Json]:

@@ -220,6 +220,15 @@ async def test_extras_are_priced(converse, extras, dollars):
     assert call.cost_usd == pytest.approx(dollars)
 
 
+@pytest.mark.parametrize(("advisor", "dollars"), [("claude-sonnet-4-5", 0.0006 + 0.003 + 0.0015), ("unlisted", None)])
+async def test_an_advisor_is_counted_and_priced_as_its_own_model(converse, advisor, dollars):
+    prices = ListPrices("anthropic", "claude-opus-5-5", datetime(2026, 12, 31, tzinfo=UTC))
+    advice = {"type": "advisor_message", "model": advisor, "input_tokens": 1000, "output_tokens": 100}
+    said = Say("Done.", usage=(100, 0, 0, 10), extra_usage={"iterations": [advice]})
+    [call] = (await converse([said], "messages", prices=prices)).account.calls
+    assert (call.input_tokens, call.output_tokens, call.cost_usd) == (1100, 110, pytest.approx(dollars))
+
+
 async def test_openais_web_searches_are_priced(converse):
     used = [{"type": "web_search_call", "id": kind, "action": {"type": kind}} for kind in ("search", "open_page")]
     [call] = (await converse([Say("Done.", items=used)], "responses")).account.calls
