@@ -19,29 +19,42 @@ def _paired(ledger: Ledger, comparison: Comparison) -> list[pd.DataFrame]:
     return list(theirs.align(ours, join="inner", axis="index"))
 
 
-def money_table(ledger: Ledger, comparison: Comparison) -> Table:
-    """By bucket, at the run's prices, and by the purpose of the call."""
-    run, arms, sides = ledger.run, [comparison.baseline, comparison.arm], _paired(ledger, comparison)
-    rows = []
-    prices = [run.info.model_of(arm).prices for arm in arms]
+def bucket_table(ledger: Ledger, comparison: Comparison) -> Table:
+    """Each kind of token at the run's base prices. It has no rows if a price or a count is unknown."""
+    arms, sides = [comparison.baseline, comparison.arm], _paired(ledger, comparison)
+    prices = [ledger.run.info.model_of(arm).prices for arm in arms]
+    amounts = {}
     for bucket, title in _BUCKETS.items():
         rates = [getattr(each, bucket) / 1e6 if each else math.nan for each in prices]
-        amounts = [side[f"{bucket}_tokens"].sum(skipna=False) * rate for side, rate in zip(sides, rates, strict=True)]
-        if not any(map(math.isnan, amounts)):
-            rows.append([title, *map(dollars, amounts), _gap(*amounts)])
+        tokens = [side[f"{bucket}_tokens"].sum(skipna=False) for side in sides]
+        amounts[title] = [number * rate for number, rate in zip(tokens, rates, strict=True)]
+    amounts["Total"] = totals = [sum(column) for column in zip(*amounts.values(), strict=True)]
+    rows = [[title, *map(dollars, each), gap(*each)] for title, each in amounts.items()]
+    known = len(sides[0]) and not any(map(math.isnan, totals))
+    return Table(["Kind of token", *arms, "Difference"], rows if known else [], [*arms, "Difference"])
 
+
+def purpose_table(ledger: Ledger, comparison: Comparison) -> Table:
+    """The cost and the number of calls for each purpose."""
+    arms, pairs = [comparison.baseline, comparison.arm], _paired(ledger, comparison)[0].index
     calls = ledger.purposes.reset_index(["arm", "attempt"])
-    totals = calls[calls.index.isin(sides[0].index) & calls["arm"].isin(arms)].groupby(["purpose", "arm"]).sum()
-    for purpose in sorted(set(totals.index.get_level_values("purpose")), key=lambda name: (name != "solve", name)):
-        each = totals.reindex([(purpose, arm) for arm in arms], fill_value=0)
+    calls = calls[calls.index.isin(pairs) & calls["arm"].isin(arms)]
+
+    def row(title: str, chosen: pd.DataFrame) -> list[str]:
+        each = chosen.groupby("arm")[["cost", "calls"]].sum().reindex(arms, fill_value=0)
         cells = [f"{dollars(cost)} in {count(calls)}" for cost, calls in zip(each["cost"], each["calls"], strict=True)]
-        rows.append([f"Calls for {purpose}", *cells, _gap(*each["cost"])])
-    return Table(["Spent on", *arms, "Difference"], rows if len(sides[0]) else [], [*arms, "Difference"])
+        return [title, *cells, gap(*each["cost"])]
+
+    purposes = sorted(set(calls["purpose"]), key=lambda name: (name != "solve", name))
+    rows = [row(f"Calls for {purpose}", calls[calls["purpose"] == purpose]) for purpose in purposes]
+    total = [row("Total", calls)] if rows else []
+    return Table(["Purpose", *arms, "Difference"], rows + total, [*arms, "Difference"])
 
 
-def _gap(baseline: float, arm: float) -> str:
-    gap = round(arm - baseline, 4)
-    return f"{dollars(abs(gap))} {'more' if gap > 0 else 'less'}" if gap else "the same"
+def gap(baseline: float, arm: float) -> str:
+    """How much more or less the arm spent, in dollars."""
+    extra = round(arm - baseline, 4)
+    return f"{dollars(abs(extra))} {'more' if extra > 0 else 'less'}" if extra else "the same"
 
 
 def class_table(ledger: Ledger, comparison: Comparison) -> Table:

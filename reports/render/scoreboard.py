@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reports.data.schema import FAULTS
-from reports.render.breakdown import class_table, money_table
+from reports.render.breakdown import bucket_table, class_table, purpose_table
 from reports.stats.bootstrap import Interval, smallest_detectable
 from reports.stats.compare import Comparison, Difference, Scope
 from reports.stats.ledger import Ledger, of_arm
@@ -44,7 +44,8 @@ class Board:
     findings: list[str]
     all_attempts: Table
     both_pass: Table
-    money: Table
+    buckets: Table
+    purposes: Table
     classes: Table
 
 
@@ -121,7 +122,8 @@ def make_board(ledger: Ledger, comparison: Comparison) -> Board:
         _findings(comparison, simulated) + _sensitivity(comparison, simulated),
         _scope_table(comparison, comparison.all_attempts, simulated),
         _scope_table(comparison, comparison.both_pass, simulated),
-        money_table(ledger, comparison),
+        bucket_table(ledger, comparison),
+        purpose_table(ledger, comparison),
         class_table(ledger, comparison),
     )
 
