@@ -4,6 +4,7 @@ import math
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -132,7 +133,7 @@ def compare(
     from reports.stats.gate import Margins, compare_runs
 
     cost, passes, time = max_cost_increase, max_pass_drop, max_time_increase
-    if not all(isinstance(m, int | float) and 0 <= m < math.inf for m in (cost or 0, passes, time or 0)):
+    if not all(isinstance(m, Real) and 0 <= m < math.inf for m in (cost or 0, passes, time or 0)):
         raise BadInput("a margin is a number of 0 or more, such as 20")
     before, after = ((run if isinstance(run, Run) else load(run))._stored for run in (base, new))
     if time is not None and after.simulated:

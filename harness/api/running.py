@@ -5,6 +5,7 @@ import contextlib
 import threading
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import Future
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from harness.api.errors import as_bad_input
@@ -78,7 +79,7 @@ def run(
         >>> pcbench.run(tasks=2, out="runs/first").comparisons[0]["cost_usd"]["saving"]
     """
     options = dict(locals())
-    if tasks is not None and not isinstance(tasks, int):
+    if tasks is not None and not isinstance(tasks, Integral):
         named = (name for given in (tasks, task) for name in RunSpec.parse(task=given).task)
         options |= {"tasks": None, "task": list(named)}
     spec = RunSpec.parse(**options)
@@ -113,7 +114,10 @@ class _Background:
         except KeyboardInterrupt:
             with contextlib.suppress(RuntimeError):  # the loop has just ended
                 self._task.result().get_loop().call_soon_threadsafe(self._interrupt)
-            self._result.exception()
+            # Another Ctrl-C must not free the run's folder while the thread still writes it.
+            while not self._result.done():
+                with contextlib.suppress(KeyboardInterrupt):
+                    self._result.exception()
             raise
 
     def _run(self) -> None:

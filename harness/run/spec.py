@@ -1,6 +1,7 @@
 """What to run. The command line, the Python API and a cluster's workers all start from this."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -55,4 +56,4 @@ class RunSpec(BaseModel):
         if isinstance(given, str) and field.field_name == "arms":
             return [name.strip() for name in given.split(",")]
         several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        return [str(each) if isinstance(each, int | Path) else each for each in several]
+        return [str(each) if isinstance(each, Integral | Path) else each for each in several]

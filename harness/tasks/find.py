@@ -33,6 +33,9 @@ def corpus() -> list[Path]:
 
 def find_tasks(reference: str) -> list[Path]:
     """A built-in task by number, slug or full name; or by its path, any task or the tasks in a folder."""
+    if not reference.strip():
+        # An unset shell variable must not mean every task in the working directory.
+        raise BadInput("a task's name or path is empty")
     known = corpus()
     for folder in known:
         number, _, slug = folder.name.partition("-")

@@ -55,11 +55,18 @@ class Run:
         """The arms' names, baseline first."""
         return [arm.name for arm in self.info.arms]
 
+    def settled(self) -> pd.Index:
+        """The task, repeat and arm of each planned attempt that has passed, or has had all its tries."""
+        attempts = self.attempts.sort_values(KEY)
+        tries = attempts.assign(passed=attempts["outcome"] == "pass", result=~attempts["outcome"].isin(FAULTS))
+        slots = tries.groupby(["task", "repeat", "arm"])
+        spent = (slots["result"].sum() > self.info.retry_failed) & slots["result"].last()
+        return spent.index[spent | slots["passed"].any()]
+
     @property
     def complete(self) -> bool:
-        """Whether every planned attempt has a result."""
-        results = self.attempts[~self.attempts["outcome"].isin(FAULTS)].drop_duplicates(["task", "arm", "repeat"])
-        return self.info.stopped is None and len(results) == len(self.info.tasks) * len(self.arms) * self.info.repeats
+        planned = len(self.info.tasks) * len(self.arms) * self.info.repeats
+        return self.info.stopped is None and len(self.settled()) == planned
 
     @property
     def simulated(self) -> bool:

@@ -58,7 +58,8 @@ def warnings(ledger: Ledger) -> list[Notice]:
     run, states = ledger.run, ledger.counted["state"]
     notices = []
 
-    unfinished = int(states.isin(["not run", "interrupted"]).sum())
+    owed_a_retry = ledger.counted["done"] & ~ledger.counted["settled"]
+    unfinished = int((states.isin(["not run", "interrupted"]) | owed_a_retry).sum())
     if unfinished or run.info.stopped is not None:
         body = f"No result yet for {unfinished:,} of {plural(len(states), 'planned attempt')}." if unfinished else ""
         if run.info.stopped is not None:

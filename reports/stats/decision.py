@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from reports.stats.bootstrap import Floats, Interval, critical_value, interval_at
+from reports.stats.bootstrap import MIN_TASKS, Floats, Interval, critical_value, interval_at
 from reports.stats.ledger import Ledger, of_arm
 from reports.stats.rates import difference_interval
 
@@ -28,8 +28,8 @@ MOST_MISSING = 0.10
 """The share of a plan that may lack a result on both sides, or a cost on the new side alone."""
 MOST_UNKNOWN = 0.50
 """The share of the two sides' costs that may be unknown."""
-RUNAWAY = 3
-"""A total this many times the base's is a rise, however few tasks it comes from. Noise does not reach that far."""
+RUNAWAY, RUNAWAY_IN_FEW = 3, 10
+"""A total this many times the base's is a rise even if one task causes it. Too few tasks for an interval need more."""
 BAD_PAIR = 0.90
 """A pair with an unknown side is taken to have gone as badly as this quantile of the known ones."""
 
@@ -83,23 +83,26 @@ class Measure:
 
     @property
     def runs_away(self) -> bool:
-        return self.name != "pass rate" and self.best.new >= RUNAWAY * self.best.base > 0
+        factor = RUNAWAY if len(self.best.reading.base) >= MIN_TASKS else RUNAWAY_IN_FEW
+        return self.name != "pass rate" and self.best.new >= factor * self.best.base > 0
 
 
 def side(ledger: Ledger, arm: str, quantity: Quantity = "cost") -> pd.DataFrame:
     """An arm's slots by task and repeat, as the rule takes them.
 
-    Beside `done` and `passed`, the columns are amounts: the `least` and the `most` that its results used, the latter
-    NaN if nothing bounds it; what it lost to `errors`; and its `dearest` attempt that is not charged.
+    `passed` is the counted attempt's result and `solved` that of any try, as 1 or 0, or NaN if it is missing. The other
+    columns are amounts: the `least` and the `most` that its results used, the latter NaN if nothing bounds it; what it
+    lost to `errors`; and the `dearest` attempt that a fault cut off.
     """
-    slots, spent = of_arm(ledger.counted, arm)[["done", "passed"]], of_arm(ledger.spent, arm)
-    if quantity == "time":
-        return slots.assign(
-            least=spent["agent_seconds"].fillna(0), most=spent["agent_seconds"], errors=0.0, dearest=0.0
-        )
-    slots = slots.assign(least=spent["known_cost_usd"].fillna(0), most=spent["most_usd"])
-    if ledger.run.simulated:
-        # No money was lost.
+    counted, spent = of_arm(ledger.counted, arm), of_arm(ledger.spent, arm)
+    least, most = ("agent_seconds", "agent_seconds") if quantity == "time" else ("known_cost_usd", "most_usd")
+    slots = counted[["done"]].assign(
+        passed=counted["passed"].astype("float64").where(counted["done"]),
+        solved=spent["passes"].astype("float64").where(counted["settled"]),
+        least=spent[least].fillna(0),
+        most=spent[most].where(counted["settled"]),
+    )
+    if ledger.run.simulated or quantity == "time":
         return slots.assign(errors=0.0, dearest=0.0)
     return slots.join(of_arm(ledger.apart, arm)[["errors", "dearest"]])
 
@@ -117,7 +120,7 @@ def doubts(base: pd.DataFrame, new: pd.DataFrame) -> list[str]:
             f"{ours.sum():,} of {len(ours):,} attempts have no result or no known cost, "
             f"against {theirs.sum():,} of {len(theirs):,}."
         )
-    if new["done"].any() and not new["passed"].any():
+    if new["done"].any() and not new["solved"].any():
         found.append("It passes no task, so its cost says nothing.")
     return found
 
@@ -158,12 +161,19 @@ def decline(base: pd.DataFrame, new: pd.DataFrame, margin: float, confidence: fl
         bounds = Interval(worse, worse) if confidence is None else difference_interval(falls, confidence)
         return Estimate(reading, float(reading.base.mean()), float(reading.new.mean()), worse, bounds)
 
+    def readings(column: str) -> tuple[Estimate, Estimate, Estimate]:
+        theirs, ours = base[column].drop(absent), new[column].drop(absent)
+        worst, best = _reading(theirs.fillna(1), ours.fillna(0)), _reading(theirs.fillna(0), ours.fillna(1))
+        return _estimates(estimate, _reading(theirs, ours), worst, best)
+
     absent = _absent(base, new)
-    theirs, ours = (slots["passed"].astype("float64").where(slots["done"]).drop(absent) for slots in (base, new))
-    worst, best = _reading(theirs.fillna(1), ours.fillna(0)), _reading(theirs.fillna(0), ours.fillna(1))
-    rate = float(theirs.mean()) if theirs.notna().any() else 0.0
+    seen, worst, best = readings("passed")
+    # Retries are charged, so what they solve counts too.
+    if not (base["solved"].equals(base["passed"]) and new["solved"].equals(new["passed"])):
+        worst = max(worst, readings("solved")[1], key=lambda each: each.worse or 0)
+    rate = float(base["passed"].mean()) if base["done"].any() else 0.0
     margin = 0.0 if confidence is None else margin * min(rate / LOW_PASS_RATE, 1)
-    return Measure("pass rate", margin, *_estimates(estimate, _reading(theirs, ours), worst, best))
+    return Measure("pass rate", margin, seen, worst, best)
 
 
 def _estimates(

@@ -7,7 +7,7 @@ import pandas as pd
 from reports.data.folder import RunFolderError
 from reports.data.schema import BUCKETS, Prices
 from reports.data.tables import KEY, Run
-from reports.stats.decision import PASS_MARGIN, Answer, Measure, Quantity, decline, doubts, growth, side
+from reports.stats.decision import MOST_MISSING, PASS_MARGIN, Answer, Measure, Quantity, decline, doubts, growth, side
 from reports.stats.ledger import Ledger, make_ledger, of_arm
 from reports.text import dollars, plural
 
@@ -76,7 +76,9 @@ def compare_runs(base: Run, new: Run, arm: str, margins: Margins) -> Gate:
     gate = Gate(arm, new, tasks.drop(index=list(left_out)), dict(sorted(left_out.items())), notes=notes)
     shared = tasks.index[tasks["digest_base"] == tasks["digest_new"]]
 
-    if 2 * len(gate.tasks) < len(base.info.tasks):
+    # A run may plan fewer tasks on purpose, but a table's missing rows may be those of a run that stopped.
+    needed = 1 - MOST_MISSING if new.info.source else 0.5
+    if len(gate.tasks) < needed * len(base.info.tasks):
         gate.doubts.append(
             f"Only {len(gate.tasks):,} of the base run's {plural(len(base.info.tasks), 'task')} can be compared."
         )

@@ -14,7 +14,9 @@ SELECTION_RULES = {
     "best": "The best attempt of each task, arm and repeat counts: a pass, then the quickest, then the cheapest.",
 }
 # Errors that no arm can bring on itself. Told by their words, since an imported table has nothing else.
-_OUTAGE = r"\b(?:502|503|504|529)\b|overloaded|unavailable|outage|no space left|disk quota"
+_OUTAGE = r"(?:^|(?:http|status|code|error)\W*)(?:502|503|504|529)\b|overloaded|unavailable|outage|no space|disk quota"
+# The gateway gives these as 502 too, but an arm's long or frequent calls may bring them on.
+_NO_OUTAGE = r"broke off|incomplete or malformed|rate.?limit"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +30,14 @@ class Ledger:
     attempts: pd.DataFrame
     """Every attempt as recorded, with `recovery_calls`, `counted` and `charged` added."""
     counted: pd.DataFrame
-    """One row per slot, in the plan's order: its counted attempt, if `done`; whether it `passed`; and `state`,
-    the counted outcome, else the last fault, else `not run`."""
+    """One row per slot, in the plan's order: its counted attempt, if `done`; whether it `passed`; whether it is
+    `settled`, with no retry owed; and `state`, the counted outcome, else the last fault, else `not run`."""
     spent: pd.DataFrame
     """One row per slot: each measure, `known_cost_usd` and `passes`, summed over its charged attempts and unknown if
     it is for any of them. `most_usd` is the cost with a high guess for each answered call that has no price."""
     apart: pd.DataFrame
     """One row per slot, in dollars: the `known` spend that is set apart; how much of it, with a guess for calls
-    of unknown cost, went on `errors` that the arm may have caused; and the `dearest` attempt that is not charged."""
+    of unknown cost, went on `errors` that the arm may have caused; and the `dearest` attempt that a fault cut off."""
     purposes: pd.DataFrame
     """The `calls` and known `cost` that are charged, by attempt and `purpose`."""
 
@@ -60,6 +62,7 @@ def make_ledger(run: Run) -> Ledger:
     counted["passed"] = counted["outcome"] == "pass"
     last_outcome = attempts.groupby(SLOT)["outcome"].last().reindex(plan)
     counted["state"] = counted["outcome"].fillna(last_outcome).fillna("not run")
+    counted["settled"] = plan.isin(run.settled())
     charged = answered[answered["charged"]]
     spent = charged.groupby(SLOT)[[*MEASURES, "known_cost_usd", "most_usd", "passes"]].sum(skipna=False).reindex(plan)
     apart = _set_apart(attempts, answered).reindex(plan, fill_value=0.0)
@@ -109,11 +112,14 @@ def _without_failed_calls(attempts: pd.DataFrame, calls: pd.DataFrame) -> pd.Dat
 
 def _set_apart(attempts: pd.DataFrame, answered: pd.DataFrame) -> pd.DataFrame:
     charged, known = attempts["charged"], attempts["known_cost_usd"]
-    outage = attempts["error"].str.contains(_OUTAGE, case=False, na=False)
-    doubtful = (attempts["outcome"] == "error") & ~outage
+    outage, excepted = (attempts["error"].str.contains(words, case=False, na=False) for words in (_OUTAGE, _NO_OUTAGE))
+    doubtful = (attempts["outcome"] == "error") & (excepted | ~outage)
+    # An error of unknown cost is taken to have cost as much as the slot's results.
+    results = known.where(charged, 0).groupby([attempts[name] for name in SLOT]).transform("sum")
+    most = answered["most_usd"].fillna(known.clip(lower=results))
     lost = attempts[SLOT].assign(
         known=known - answered["known_cost_usd"].where(charged, 0),
-        errors=known.where(doubtful, 0) + answered["failed_usd"].where(charged, 0),
-        dearest=answered["known_cost_usd"].where(~charged, 0),
+        errors=most.where(doubtful, 0) + answered["failed_usd"].where(charged | doubtful, 0),
+        dearest=answered["known_cost_usd"].where(attempts["outcome"].isin(FAULTS), 0),
     )
     return lost.groupby(SLOT).agg({"known": "sum", "errors": "sum", "dearest": "max"})

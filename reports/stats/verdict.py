@@ -83,10 +83,11 @@ def _describe(comparison: Comparison, cost: Measure, what: str) -> str:
         return f"{words} ({100 * (1 - comparison.risk):.3g}% interval: {between(-bounds.high, -bounds.low)})"
 
     passes, priced = comparison.passes, len(cost.seen.reading.base)
-    text = "Its cost is unknown" if cost.seen.worse is None else f"Over all attempts its {what} is {figure(cost.seen)}"
+    unknown = "The baseline cost nothing" if priced else "Its cost is unknown"
+    text = unknown if cost.seen.worse is None else f"Over all attempts its {what} is {figure(cost.seen)}"
     text += f", and it passed {passes.arm:,} of {passes.pairs:,} against {passes.baseline:,}."
-    if priced and (unknown := len(passes.by_task) - priced) > 0:
-        text += f" The cost leaves out {plural(unknown, 'task')} where it is unknown."
+    if priced and (left_out := len(passes.by_task) - priced) > 0:
+        text += f" The cost leaves out {plural(left_out, 'task')} where it is unknown."
     if cost.seen.worse is not None and cost.worst.worse is not None and figure(cost.worst) != figure(cost.seen):
         text += f" On the least favourable reading of faults and gaps, it is {figure(cost.worst)}."
     return text
@@ -99,7 +100,7 @@ def _if_the_pass_rate_holds(comparison: Comparison, passes: Measure, seen: str) 
         lead = f"{arm} wins: it costs less than {baseline}, and its pass rate holds."
         return Verdict("win", lead, f"{seen} A fall in pass rate beyond {margin} is ruled out.")
     if isinstance(bounds, str) or passes.seen.within(passes.margin):
-        return _none(arm, f"{seen} Whether its pass rate holds depends on the attempts that have no result.")
+        return _none(arm, f"{seen} Whether its pass rate holds depends on retries, or on attempts that have no result.")
     if passes.seen.new < LOW_PASS_RATE:
         return _none(arm, f"{seen} It passes too few tasks for a lower cost to be a saving.")
     lead = f"{arm} costs less than {baseline}, but is no win: its pass rate is not shown to hold."

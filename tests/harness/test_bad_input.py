@@ -9,6 +9,7 @@ from tests.support import make_task
 
 CASES = [
     ("run --task household-expense", "did you mean `household-expenses`"),
+    ("run --task= --dry-run", "is empty"),
     ("run --task 99", "unknown task `99`"),
     ("run --task old", "has no task.toml"),
     ("run --task ~nobody-at-all", "unknown task"),

@@ -36,7 +36,16 @@ def side(costs, shares):
     """One slot for each task, which holds the mean of its repeats."""
     index = pd.MultiIndex.from_product([range(TASKS), [1]], names=["task", "repeat"])
     return pd.DataFrame(
-        {"done": True, "passed": shares, "least": costs, "most": costs, "errors": 0.0, "dearest": 0.0}, index
+        {
+            "done": True,
+            "passed": shares,
+            "solved": shares,
+            "least": costs,
+            "most": costs,
+            "errors": 0.0,
+            "dearest": 0.0,
+        },
+        index,
     )
 
 

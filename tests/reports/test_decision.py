@@ -179,6 +179,31 @@ CASES = {
         "inconclusive",
     ),
     "only the new side passes": (lambda n, c: [result(c, "fail")], usual(0.7), "win", "ok"),
+    "streams that keep breaking are no outage": (
+        usual(),
+        lambda n, c: [error(0.7 * c, DROPPED), result(0.7 * c)],
+        "no verdict",
+        "inconclusive",
+    ),
+    "a number in a rate limit is no status": (
+        usual(),
+        lambda n, c: [error(0.7 * c, "HTTP 429: Requested 529."), result(0.7 * c)],
+        "no verdict",
+        "inconclusive",
+    ),
+    "errors of unknown cost are not free": (
+        usual(),
+        lambda n, c: [error(None), result(0.8 * c)],
+        "no verdict",
+        "inconclusive",
+    ),
+    "the new side was run again after passing": (usual(), lambda n, c: [result(0.7 * c), result(1.2 * c)], "win", "ok"),
+    "only the base's retries pass": (
+        first(12, lambda c: [result(c, "fail"), result(c)], usual()),
+        first(12, lambda c: [result(0.7 * c, "fail")] * 2, usual(0.7)),
+        "no verdict",
+        "inconclusive",
+    ),
     "one task runs away": (usual(), first(1, lambda c: [result(600)], usual()), "loss", "regression"),
     "the base was run again after passing": (lambda n, c: [result(c), result(c)], usual(1.05), "loss", "ok"),
 }
@@ -191,6 +216,28 @@ def test_the_verdict_and_the_gate_follow_one_rule(tmp_path, name):
     assert as_json(run)["comparisons"][0]["verdict"] == finding
     gate = compare_runs(saved(tmp_path / "base", rows("context", base, 2), tasks=TASKS), run, "context", Margins())
     assert json.loads(json.dumps(gate_json(gate), allow_nan=False))["result"] == answer
+
+
+@pytest.mark.parametrize("lost", [[], [error(0, OUTAGE)], [interrupted(0)]])
+def test_a_retry_that_is_still_owed_is_a_gap(tmp_path, lost):
+    retried = first(12, lambda c: [result(c, "fail"), result(c, "fail")], usual())
+    cut_short = first(12, lambda c: [result(c, "fail"), *lost], usual())
+    for number, (base, new) in enumerate([(retried, cut_short), (cut_short, retried)]):
+        run = saved(tmp_path / str(number), rows("vanilla", base, 2) + rows("context", new, 3), retry_failed=1)
+        assert (run.complete, "This run is incomplete" in closing_summary(run)) == (False, True)
+        assert as_json(run)["comparisons"][0]["verdict"] in ("no verdict", "no difference shown")
+
+
+@pytest.mark.parametrize(("cost", "finding"), [(3.5, "no verdict"), (49, "loss")])
+def test_a_single_task_must_be_far_dearer_to_lose(tmp_path, cost, finding):
+    run = saved(tmp_path, [attempt("a", "vanilla"), attempt("a", "context", cost)])
+    assert as_json(run)["comparisons"][0]["verdict"] == finding
+
+
+def test_a_table_that_lacks_tasks_does_not_pass_the_gate(tmp_path):
+    base = saved(tmp_path / "base", rows("context", usual(), 2), source="base.csv")
+    new = saved(tmp_path / "new", rows("context", usual(), 3)[:20], source="new.csv")
+    assert compare_runs(base, new, "context", Margins()).answer == "inconclusive"
 
 
 def test_one_fault_does_not_void_a_saving_that_is_the_same_on_every_task(tmp_path):
