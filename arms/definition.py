@@ -28,9 +28,9 @@ from arms.hosts.command import open_command
 from arms.hosts.core import Core
 from arms.hosts.pi import open_pi
 from arms.hosts.proxy import behind
-from arms.hosts.settings import HostSettings, ProxySettings, check_host, own_host
+from arms.hosts.settings import HostSettings, ProxySettings, Text, check_host, own_host
 from arms.library import read_library, with_library
-from arms.protocols import TRANSCRIPT, Conversation, Effort, Needs, Surroundings
+from arms.protocols import TRANSCRIPT, Conversation, Effort, Expectation, Needs, Surroundings
 from prime_context import Config
 from prime_context.commitments import observer
 from prime_context.prompt import POLICY, TOOL
@@ -38,8 +38,13 @@ from prime_context.user_files import FileError, Strict, read_text, read_toml, su
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent
-FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "window", "host", "proxy"}
+FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "window", "host", "proxy", "expect"}
 FOR_THE_EXTENSION = {"engine", "skills", "commitments"}
+
+
+class Expect(Strict):
+    text: list[Text] = []
+    tools: list[Text] = []
 
 
 class Choices(Strict):
@@ -58,6 +63,7 @@ class Choices(Strict):
     max_result_characters: int | None = Field(default=None, ge=500, le=bash.MOST_CHARACTERS)
     host: HostSettings | None = None
     proxy: ProxySettings | None = None
+    expect: Expect | None = None
 
 
 class ArmFile(Choices):
@@ -111,6 +117,17 @@ class Arm:
     def finish(self) -> str | None:
         """The shell command by which a script must end a stage, if a plain reply will not do."""
         return self.settings.host.finish if self.settings.host else None
+
+    @property
+    def expectations(self) -> tuple[Expectation, ...]:
+        expect = self.settings.expect or Expect()
+        texts = [Expectation(f"the text {text!r} of [expect]", "text", text) for text in expect.text]
+        return (*texts, *(Expectation(f"the tool {name} of [expect]", "tool", name) for name in expect.tools))
+
+    @property
+    def streams(self) -> bool:
+        """Whether a reply must be passed on as it arrives, since another's program may give up on a silent one."""
+        return bool(self.settings.host or self.settings.proxy)
 
     @property
     def own_baseline(self) -> "Arm | None":

@@ -41,6 +41,17 @@ class Needs:
     """Further read-only mounts: container path to host path."""
 
 
+@dataclass(frozen=True)
+class Expectation:
+    """Something that an arm's requests must hold, or its treatment was not applied."""
+
+    what: str
+    """Names the cause for the user, such as "the file CLAUDE.md" or "the MCP server docs"."""
+    kind: Literal["text", "tool", "tool_prefix"]
+    """Whether `value` is text in a request, the name of an offered tool, or the start of such a name."""
+    value: str
+
+
 class Exit(Protocol):
     @property
     def status(self) -> int: ...
