@@ -13,6 +13,7 @@ from harness.run.experiment import Experiment
 from harness.tasks.contents import CORPUS
 from harness.tasks.find import is_built_in, load_task
 from harness.tasks.protocol import Task
+from harness.tasks.repository.task import RepositoryTask
 
 PIECE = 2**20
 MOST_SENT = 2 * 2**30
@@ -78,6 +79,8 @@ def pack(experiment: Experiment) -> tuple[list[Tree], Order]:
     for task in (task for task in experiment.tasks if not is_built_in(task)):
         # A task takes its name from its folder.
         trees[task.name] = Tree(str(PurePosixPath("tasks", task.name)), task.folder, (".git",))
+        if isinstance(task, RepositoryTask):
+            trees[task.shared.name] = Tree(str(PurePosixPath("tasks", task.shared.name)), task.shared)
 
     def take(path: str, hidden_too: bool) -> str:
         hidden = () if hidden_too else [entry.name for entry in Path(path).glob(".*")]

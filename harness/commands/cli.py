@@ -15,6 +15,7 @@ import typer
 from typer import Argument, Option
 
 from harness.commands.agent.options import AgentOptions
+from harness.commands.mine_options import MineOptions
 from harness.commands.options import RunOptions, SandboxOption
 from harness.errors import BAD_INPUT, FAILED, INCOMPLETE, BadInput, Fault
 from harness.log import log
@@ -35,7 +36,7 @@ app = typer.Typer(
     # A traceback with locals could show a key.
     pretty_exceptions_enable=False,
 )
-task_app = typer.Typer(help="List, write, prove and record tasks.", no_args_is_help=True)
+task_app = typer.Typer(help="List, write, mine, prove and record tasks.", no_args_is_help=True)
 app.add_typer(task_app, name="task")
 
 
@@ -219,6 +220,17 @@ def task_new(
     from harness.commands.task_new import new_task
 
     new_task(folder, template)
+
+
+def task_mine(**options: Any) -> None:
+    from harness.commands.task_mine import mine
+
+    _gate(mine(MineOptions(**options)))
+
+
+task_mine.__signature__ = inspect.signature(MineOptions)  # type: ignore[attr-defined]
+task_mine.__annotations__ = MineOptions.__annotations__
+task_app.command("mine", help=MineOptions.__doc__)(task_mine)
 
 
 @task_app.command("check")

@@ -1,4 +1,4 @@
-"""Installs an arm's own program into the cache, for the container's platform, without running any of its code."""
+"""Installs an arm's program, or a task's tools, into the cache without running any of their code."""
 
 import asyncio
 import hashlib
@@ -13,8 +13,8 @@ from arms.protocols import PROGRAM, Needs
 from harness.cache import built_once, cache_area
 from harness.errors import BadInput
 from harness.log import log
-from harness.sandbox.pins import GLIBC, lock_text, program_pins
-from harness.sandbox.runtime import install_pins, settle
+from harness.sandbox.pins import CHANNEL, GLIBC, Pin, lock_text, program_pins
+from harness.sandbox.runtime import install_pins, remove_matches, settle
 
 # Raise when the tree that `_build` makes changes.
 RECIPE = 1
@@ -52,6 +52,20 @@ async def _installed(needs: Needs, platform: str) -> Path:
         await asyncio.to_thread(settle, root)
 
     digest = hashlib.sha256(json.dumps(recipe).encode()).hexdigest()[:16]
+    return await built_once(cache_area("programs", 0o755) / digest, build)
+
+
+async def install_packages(platform: str, pins: Sequence[Pin], mounted_at: str, unwanted: Sequence[str] = ()) -> Path:
+    """A tree of conda-forge packages that works when mounted at this path, without what matches `unwanted`."""
+
+    async def build(root: Path) -> None:
+        log.info(f"Installing {len(pins)} {CHANNEL} packages for {mounted_at} (first use only)")
+        with tempfile.TemporaryDirectory(dir=root.parent) as downloads:
+            await install_pins(platform, pins, root, Path(downloads), mounted_at)
+        remove_matches(root, unwanted)
+        await asyncio.to_thread(settle, root)
+
+    digest = hashlib.sha256(json.dumps([RECIPE, lock_text(pins), mounted_at, unwanted]).encode()).hexdigest()[:16]
     return await built_once(cache_area("programs", 0o755) / digest, build)
 
 

@@ -74,11 +74,7 @@ def _arrange(root: Path) -> None:
     [sysroot] = usr.glob("*-conda-linux-gnu/sysroot")
     (sysroot / "lib64").rename(root / "lib64")
     shutil.copytree(sysroot / "usr/lib/locale/C.utf8", usr / "lib/locale/C.utf8")
-    for path in [path for pattern in UNUSED for path in usr.glob(pattern)]:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+    remove_matches(usr, UNUSED)
     for link, target in (("bin", "usr/bin"), ("lib", "lib64"), ("usr/bin/sh", "bash")):
         if not (root / link).exists():
             (root / link).symlink_to(target)
@@ -86,6 +82,15 @@ def _arrange(root: Path) -> None:
     for name, text in ETC.items():
         (root / "etc" / name).write_text(text)
     settle(root)
+
+
+def remove_matches(root: Path, patterns: Sequence[str]) -> None:
+    for path in [path for pattern in patterns for path in root.glob(pattern)]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            # Through a link to a folder, one file may match twice.
+            path.unlink(missing_ok=True)
 
 
 def settle(root: Path) -> None:
@@ -98,8 +103,8 @@ def settle(root: Path) -> None:
 
 def _revive_bytecode(root: Path) -> None:
     """Give each module the time that its shipped bytecode expects, or every start would compile it again."""
-    for compiled in root.rglob("__pycache__/*.cpython-312.pyc"):
+    for compiled in root.rglob("__pycache__/*.cpython-3*[0-9].pyc"):
         source = compiled.parent.with_name(f"{compiled.name.partition('.')[0]}.py")
-        flags, modified, size = struct.unpack_from("<3L", compiled.read_bytes(), 4)
+        flags, modified, size = struct.unpack_from("<3L", compiled.read_bytes().ljust(16), 4)
         if not flags and source.exists() and source.stat().st_size == size:
             os.utime(source, (modified, modified))

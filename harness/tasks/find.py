@@ -10,12 +10,16 @@ from harness.log import log
 from harness.tasks.contents import CORPUS
 from harness.tasks.kit.task import KitTask
 from harness.tasks.protocol import Task
+from harness.tasks.repository.task import RepositoryTask
 from prime_context.user_files import suggestion
 
 TASK_FILE = "task.toml"
 DEEPEST = 3
 """How far below a folder its tasks are looked for."""
-KINDS = (KitTask,)
+KINDS = (
+    RepositoryTask,
+    KitTask,
+)
 """The first that recognises a folder loads it."""
 
 

@@ -4,7 +4,6 @@ The code under test runs inside pytest, and can change what pytest reports. So t
 under the same names and in another container, with a failure planted at the end of each. None of those may pass.
 """
 
-import ast
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -13,6 +12,7 @@ from xml.etree import ElementTree
 
 from kit.case import Case
 from kit.compare import expect
+from kit.planting import Planter
 
 PASSED = "passed"
 TEST_FILES = ("test_*.py", "*_test.py")
@@ -28,7 +28,7 @@ def pytest_outcomes(folder: str, hidden: Path | None = None, timeout: float = 60
     if PASSED not in outcomes.values():
         return outcomes
 
-    planter = _Planter()
+    planter = Planter()
     planted = {name: planter.plant(text) if _holds_tests(name) else text for name, text in files.items()}
     with Case() as case:
         for name, outcome in _run(case, folder, planted, timeout).items():
@@ -55,34 +55,3 @@ def _run(case: Case, folder: str, files: Mapping[str, bytes], timeout: float) ->
         if outcomes.get(test.attrib["name"], PASSED) == PASSED:
             outcomes[test.attrib["name"]] = problems[0] if problems else PASSED
     return outcomes
-
-
-class _Planter(ast.NodeTransformer):
-    """Makes each test fail where it would have ended, so that until then it does all that the real one does."""
-
-    def __init__(self) -> None:
-        self.names: set[str] = set()
-        self._in_test = False
-
-    def plant(self, source: bytes) -> bytes:
-        return ast.unparse(self.visit(ast.parse(source))).encode()
-
-    def visit_FunctionDef(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.AST:
-        fixture = any(ast.unparse(each).partition("(")[0].endswith("fixture") for each in node.decorator_list)
-        if node.name.startswith("test") and not fixture and not self._in_test:
-            self.names.add(node.name)
-            self._in_test = True
-            self.generic_visit(node)
-            self._in_test = False
-            node.body.append(_failure())
-        return node
-
-    def visit_AsyncFunctionDef(self, node: ast.AsyncFunctionDef) -> ast.AST:
-        return self.visit_FunctionDef(node)
-
-    def visit_Return(self, node: ast.Return) -> ast.AST:
-        return _failure()
-
-
-def _failure() -> ast.stmt:
-    return ast.parse("assert 0 == 1").body[0]

@@ -1,0 +1,1 @@
+"""Turns the commits of a git repository into sound tasks. Start at `miner.py`."""

@@ -1,0 +1,116 @@
+"""Runs the commit's tests on a patch, in a new container. Mining and judging both do it this way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from shlex import join, quote
+
+from harness.sandbox.container import Container
+from harness.tasks.contents import CORPUS
+from harness.tasks.repository.environment import REPORT, VENV
+from harness.tasks.repository.junit import PASSED, Outcomes, read_junit
+from harness.tasks.repository.layout import matcher, needs_build
+from harness.tasks.repository.shell import StepFailed, ending, joined_paths, split_paths, step
+from harness.tasks.repository.staging import Staging
+
+LOG = "/tmp/.tests.log"
+PLANTER = CORPUS / "kit/planting.py"
+# Not `python -m pytest`, which would let a file in the workspace stand in for pytest or a module that it imports.
+PYTEST = (
+    *(f"{VENV}/bin/pytest", "-q", "--tb=short", "--rootdir=.", "-p", "no:randomly"),
+    *("--maxfail=0", "--continue-on-collection-errors", f"--junitxml={REPORT}"),
+)
+_found_by_pytest = matcher(["test_*.py", "*_test.py"])
+
+
+@dataclass(frozen=True)
+class TestRun:
+    outcomes: Outcomes
+    trouble: str = ""
+    """Why there are no outcomes, if there are none."""
+    timed_out: bool = False
+
+    @property
+    def passed(self) -> set[str]:
+        return {name for name, outcome in self.outcomes.items() if outcome == PASSED}
+
+
+async def run_tests(
+    staging: Staging, patch: Path | None, seconds: float, only: Sequence[str] = (), planted: bool = False
+) -> TestRun:
+    """`only` names pytest's files or tests. With `planted`, each test in them is made to fail at its end."""
+    async with staging.container() as container:
+        try:
+            files = await _restore(container, staging, patch)
+            if planted:
+                await _plant(container, [path for path in files if staging.settings.tests.layout.is_test(path)])
+            return await _run(container, staging, files, seconds, only)
+        except StepFailed as error:
+            return TestRun({}, str(error))
+
+
+async def _restore(container: Container, staging: Staging, patch: Path | None) -> list[str]:
+    """Apply the patch, then put back the commit's tests and their configuration. Gives the workspace's files."""
+    if patch and patch.stat().st_size:
+        with patch.open("rb") as file:
+            script = "git apply --index --whitespace=nowarn; git diff --cached --name-only --no-renames -z"
+            changed = split_paths(await step(container, "applying the patch", script, file))
+        if staging.installed and any(map(needs_build, changed)):
+            await staging.install_projects(container)
+    doing, is_restored = "restoring the tests", staging.settings.tests.layout.is_restored
+    with staging.checkout.restored.open("rb") as pack:
+        files = split_paths(await step(container, doing, "git index-pack --stdin >/dev/null; git ls-files -z", pack))
+    script = f"""
+        cp .git/index .git/judged
+        tree=$(
+            export GIT_INDEX_FILE=.git/judged
+            git update-index -z --force-remove --stdin
+            git ls-tree -r -z {staging.checkout.restored_tree} | git update-index -z --index-info
+            git write-tree
+        )
+        git read-tree --reset -u $tree
+        git ls-files -z
+    """
+    return split_paths(await step(container, doing, script, joined_paths(filter(is_restored, files))))
+
+
+async def _plant(container: Container, files: Sequence[str]) -> None:
+    # Isolated, so that nothing of the agent's runs here. The runtime's Python stands in for one older than 3.9.
+    script = f"""
+        python={VENV}/bin/python
+        $python -ISc 'from ast import unparse' || python=/usr/bin/python3
+        xargs -0 $python -ISc {quote(PLANTER.read_text())}
+    """
+    await step(container, "planting failures", script, joined_paths(path for path in files if path.endswith(".py")))
+
+
+async def _run(
+    container: Container, staging: Staging, files: Sequence[str], seconds: float, only: Sequence[str]
+) -> TestRun:
+    tests, python_files = staging.settings.tests, [path for path in files if path.endswith(".py")]
+    command = tests.command or _pytest(staging, python_files, only)
+    reports = f"shopt -s globstar nullglob dotglob; IFS=; pattern={quote(tests.junit or REPORT)}"
+    script = f"{reports}; rm -f -- $pattern; bash -c {quote(command)} 2>&1 | tail -c 2000 > {LOG}"
+    ended = await container.run(script, BytesIO(), seconds)
+    await container.kill_all()
+    if ended.killed_for:
+        return TestRun({}, f"the tests did not end within {seconds:.0f} s", timed_out=True)
+    script = f"""{reports}; for file in $pattern; do [ ! -f "$file" ] || cat "$file"; printf '\\0'; done"""
+    written = await step(container, "reading the tests' report", script)
+    # The exit status would not do: the code under test can end the run with 0.
+    if outcomes := read_junit(written.split(b"\0"), None if tests.command else python_files):
+        return TestRun(outcomes)
+    _, said = await container.capture(f"cat {LOG}")
+    return TestRun({}, f"no test was reported in {tests.junit or 'JUnit XML'}: {ending(said)}")
+
+
+def _pytest(staging: Staging, python_files: Sequence[str], only: Sequence[str]) -> str:
+    options = (
+        ["--no-cov"] if any(pin.startswith("pytest-cov==") for pin in staging.environment.recipe.requirements) else []
+    )
+    own = list(filter(staging.settings.tests.layout.is_test, python_files))
+    if not only and not any(map(_found_by_pytest, own)):
+        # Such as a lone tests.py, which pytest would pass over.
+        only = [path for path in own if Path(path).name not in ("__init__.py", "conftest.py")]
+    return join([*PYTEST, *options, *(f"./{name}" for name in only)])
