@@ -5,7 +5,8 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -23,14 +24,23 @@ from arms.agent.extension import Extension
 from arms.agent.ipython import tool as ipython
 from arms.agent.loop import SYSTEM_PROMPT
 from arms.agent.mask import Mask
+from arms.agent.mcp_tools import McpTools
 from arms.agent.transcript import Transcript
+from arms.hosts.claude_code import open_claude_code
+from arms.hosts.codex import open_codex
 from arms.hosts.command import open_command
 from arms.hosts.core import Core
+from arms.hosts.engine_proxy import behind_engine
 from arms.hosts.pi import open_pi
 from arms.hosts.proxy import behind
-from arms.hosts.settings import HostSettings, ProxySettings, Text, check_host, own_host
+from arms.hosts.settings import HostSettings, ProxySettings, check_host, check_variant, own_host
 from arms.library import read_library, with_library
-from arms.protocols import TRANSCRIPT, Conversation, Effort, Expectation, Needs, Surroundings
+from arms.protocols import RECOVERY_TOOL, TRANSCRIPT, Conversation, Effort, Expectation, Needs, Surroundings
+from arms.variant import mcp
+from arms.variant.environment import ShellWith, without_values
+from arms.variant.expectations import expectations_of
+from arms.variant.files import Files
+from arms.variant.settings import Variant, WrittenVariant, own_variant
 from prime_context import Config
 from prime_context.commitments import observer
 from prime_context.prompt import POLICY, TOOL
@@ -38,13 +48,20 @@ from prime_context.user_files import FileError, Strict, read_text, read_toml, su
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent
-FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "window", "host", "proxy", "expect"}
-FOR_THE_EXTENSION = {"engine", "skills", "commitments"}
-
-
-class Expect(Strict):
-    text: list[Text] = []
-    tools: list[Text] = []
+FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "window", "host", "proxy"}
+FOR_THE_DRIVER = {
+    "command": set(),
+    "claude-code": {"engine", "skills"},
+    "codex": {"engine", "skills"},
+    "pi": {"engine", "skills", "commitments"},
+    "prime-agent": {"engine", "skills", "commitments"},
+}
+OPENERS: dict[str, Callable[[HostSettings, Variant, Surroundings], AbstractAsyncContextManager[Conversation]]] = {
+    "command": open_command,
+    "claude-code": open_claude_code,
+    "codex": open_codex,
+}
+ONLY_API: dict[str, ApiName] = {"claude-code": "messages", "codex": "responses"}
 
 
 class Choices(Strict):
@@ -63,17 +80,16 @@ class Choices(Strict):
     max_result_characters: int | None = Field(default=None, ge=500, le=bash.MOST_CHARACTERS)
     host: HostSettings | None = None
     proxy: ProxySettings | None = None
-    expect: Expect | None = None
 
 
-class ArmFile(Choices):
+class ArmFile(Choices, WrittenVariant):
     description: str = ""
     extends: str | None = None
     system_prompt_file: str | None = None
     control_file: str | None = None
 
 
-class ArmSettings(Choices):
+class ArmSettings(Choices, Variant):
     """All that decides how an arm behaves, with its files read and its ancestors applied."""
 
     system_prompt: str = SYSTEM_PROMPT
@@ -103,6 +119,8 @@ class Arm:
         texts = [host.model_dump_json()] if host else texts
         texts += [TOOL.description, POLICY * engine.system_policy] if engine else []
         texts += [observer.SYSTEM] if self.settings.commitments else []
+        if varied := self.settings.model_dump(include={"files", "env", "mcp", "args"}, exclude_none=True):
+            texts.append(json.dumps(varied, sort_keys=True))
         return hashlib.sha256(json.dumps(texts).encode()).hexdigest()[:16]
 
     @property
@@ -111,7 +129,22 @@ class Arm:
 
     @property
     def needs(self) -> Needs:
-        return self.settings.host.needs if self.settings.host else needs_of(self.settings.tool)
+        own = self.settings.host.needs if self.settings.host else needs_of(self.settings.tool)
+        return replace(own, others=tuple(server.needs(name) for name, server in (self.settings.mcp or {}).items()))
+
+    @property
+    def api(self) -> ApiName | None:
+        """The API that its agent speaks, if there is only one."""
+        return ONLY_API.get(self.settings.host.driver) if self.settings.host else None
+
+    @property
+    def files(self) -> Files:
+        return self.settings.files or {}
+
+    def redacted(self, text: str) -> str:
+        """What the arm's programs printed, without the values of its variables."""
+        servers = (self.settings.mcp or {}).values()
+        return without_values(text, [self.settings.env or {}, *(server.env for server in servers)])
 
     @property
     def finish(self) -> str | None:
@@ -120,9 +153,11 @@ class Arm:
 
     @property
     def expectations(self) -> tuple[Expectation, ...]:
-        expect = self.settings.expect or Expect()
-        texts = [Expectation(f"the text {text!r} of [expect]", "text", text) for text in expect.text]
-        return (*texts, *(Expectation(f"the tool {name} of [expect]", "tool", name) for name in expect.tools))
+        host, engine = self.settings.host, self.settings.engine
+        found = tuple(expectations_of(self.settings, host.driver if host else None))
+        # As a proxy, the engine passes on untouched whatever it cannot take on.
+        proxied = self.api and engine and engine.enabled
+        return (*found, Expectation("the engine", "tool", RECOVERY_TOOL)) if proxied else found
 
     @property
     def streams(self) -> bool:
@@ -142,29 +177,47 @@ class Arm:
     @contextlib.asynccontextmanager
     async def open(self, surroundings: Surroundings) -> AsyncIterator[Conversation]:
         """A conversation that is ready for its first prompt, and is closed on leaving."""
-        host, proxy = self.settings.host, self.settings.proxy
+        settings = self.settings
         async with contextlib.AsyncExitStack() as stack:
-            if proxy:
-                surroundings = await stack.enter_async_context(behind(proxy, surroundings))
-            if not host:
-                agent = self.start(surroundings)
+            if settings.env:
+                surroundings = replace(surroundings, shell=ShellWith(surroundings.shell, settings.env))
+            if self.api:
+                surroundings = replace(surroundings, model=replace(surroundings.model, api=self.api))
+            if settings.proxy:
+                surroundings = await stack.enter_async_context(behind(settings.proxy, surroundings))
+            if settings.host:
+                # A host starts its own servers, and would not say that one had failed.
+                async with mcp.started(settings, surroundings):
+                    pass
+                yield await stack.enter_async_context(self._open_host(settings.host, surroundings))
+            else:
+                agent = self.start(surroundings, await stack.enter_async_context(mcp.started(settings, surroundings)))
                 stack.push_async_callback(agent.close)
                 yield agent
-            elif host.driver == "command":
-                yield await stack.enter_async_context(open_command(host, surroundings))
-            else:
-                core = Core(self._engine(surroundings.folder), bool(self.settings.commitments))
-                yield await stack.enter_async_context(open_pi(host, core, surroundings))
+
+    @contextlib.asynccontextmanager
+    async def _open_host(self, host: HostSettings, surroundings: Surroundings) -> AsyncIterator[Conversation]:
+        settings, engine = self.settings, self._engine(surroundings.folder)
+        async with contextlib.AsyncExitStack() as stack:
+            if host.driver in ("pi", "prime-agent"):
+                core = Core(engine, bool(settings.commitments))
+                yield await stack.enter_async_context(open_pi(host, settings, core, surroundings))
+                return
+            if engine:
+                surroundings = await stack.enter_async_context(behind_engine(engine, surroundings))
+            yield await stack.enter_async_context(OPENERS[host.driver](host, settings, surroundings))
 
     def _engine(self, folder: Path) -> Config | None:
         return self.settings.engine and with_library(self.settings.engine, self.settings.skills or {}, folder)
 
-    def start(self, surroundings: Surroundings) -> Conversation:
+    def start(self, surroundings: Surroundings, servers: Sequence[mcp.Connection] = ()) -> Conversation:
         """The built-in agent."""
         settings, folder = self.settings, surroundings.folder
         engine = self._engine(folder)
 
         def extensions(transcript: Transcript, child: bool) -> Iterator[Extension]:
+            if servers:
+                yield McpTools(servers, settings.max_result_characters)
             if engine:
                 yield ContextEngine(transcript.id, folder / "archive", engine, parent=transcript.parent)
             if settings.commitments and not child:
@@ -188,10 +241,21 @@ def _find(reference: str, base: Path) -> Path:
     raise FileError(f"unknown arm `{reference}`; {suggestion(reference, files or list(known))}")
 
 
+def _refuse_misplaced(written: dict[str, Any], path: Path) -> None:
+    """These tables take any key, and TOML puts every line below a table's heading into that table."""
+    for table in ("files", "env"):
+        keys = written[table] if isinstance(written.get(table), dict) else ()
+        if key := next((key for key in keys if key in ArmFile.model_fields), None):
+            other = f', or write "./{key}" for a file of that name' if table == "files" else ""
+            raise FileError(f"{path}: `{key}` stands in [{table}]; move it above the first table{other}")
+
+
 def _settings(path: Path, descendants: tuple[Path, ...] = ()) -> tuple[ArmFile, dict[str, Any]]:
     if path in descendants:
         raise FileError(f"{path}: `extends` leads back to this file")
-    file = validate(ArmFile, read_toml(path), path)
+    written = read_toml(path)
+    _refuse_misplaced(written, path)
+    file = validate(ArmFile, written, path)
     settings = _settings(_find(file.extends, path.parent), (*descendants, path))[1] if file.extends else {}
     if file.system_prompt_file:
         settings["system_prompt"] = read_text(path.parent / file.system_prompt_file).strip()
@@ -206,7 +270,8 @@ def _settings(path: Path, descendants: tuple[Path, ...] = ()) -> tuple[ArmFile, 
         own["proxy"]["here"] = str(path.parent)
     if file.engine:
         own["engine"] = settings.get("engine", {}) | own["engine"]
-    return file, settings | own
+    settings |= own
+    return file, settings | own_variant(file, settings, path)
 
 
 def _checked(given: dict[str, Any], path: Path) -> ArmSettings:
@@ -215,11 +280,12 @@ def _checked(given: dict[str, Any], path: Path) -> ArmSettings:
         raise FileError(f"{path}: `base_url` is stored with the run, so it cannot hold a password or query")
     if host := settings.host:
         check_host(host, path)
-        allowed = FOR_ANY_AGENT if host.driver == "command" else FOR_ANY_AGENT | FOR_THE_EXTENSION
+        allowed = FOR_ANY_AGENT | set(Variant.model_fields) | FOR_THE_DRIVER[host.driver]
         if key := min(set(given) - allowed, default=None):
             typed = f"{key}_file" if f"{key}_file" in ArmFile.model_fields else key
             advice = "; put `prime-context proxy` in a [proxy] table instead" if key == "engine" else ""
             raise FileError(f"{path}: `{typed}` does not apply to this [host]{advice}")
+    check_variant(settings, host, path)
     return settings
 
 

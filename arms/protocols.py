@@ -25,9 +25,13 @@ class ArmError(Exception):
     """The arm's own program broke down, which fails the attempt."""
 
 
+class NotApplied(ArmError):
+    """What sets the arm apart did not take effect. That stops the run, which would compare an arm with itself."""
+
+
 @dataclass(frozen=True)
 class Needs:
-    """An arm's own program, installed before any clock runs and mounted read-only at `PROGRAM`."""
+    """An arm's own program, installed before any clock runs and mounted read-only at `place`."""
 
     packages: tuple[str, ...] = ()
     """From conda-forge."""
@@ -39,6 +43,9 @@ class Needs:
     """A folder that may pin them, in `packages.<platform>.lock` and `package-lock.json`."""
     mounts: Mapping[str, Path] = field(default_factory=dict)
     """Further read-only mounts: container path to host path."""
+    place: str = PROGRAM
+    others: tuple["Needs", ...] = ()
+    """Programs that are installed apart, so that adding one changes nothing in the agent's own."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,9 @@ class ModelAccess:
     effort: str | None
     window: int
     """Tokens."""
+    window_was_set: bool = False
+    """By the user. If not, an agent that knows the model keeps its own figure."""
+    simulated: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,15 +44,31 @@ def validate(model: type[M], data: dict[str, Any], source: Path | str) -> M:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
     if problem["type"] == "extra_forbidden":
-        schema = model.model_json_schema()
-        known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}
-        typed = str(problem["loc"][-1])
-        fix = "it belongs elsewhere in the file" if typed in known else suggestion(typed, sorted(known))
+        schema, typed = model.model_json_schema(), str(problem["loc"][-1])
+        anywhere = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}
+        own = sorted(_keys_at(schema, problem["loc"][:-1], schema.get("$defs", {})))
+        misplaced = typed in anywhere and not nearest(typed, own)
+        fix = "it belongs elsewhere in the file" if misplaced else suggestion(typed, own)
         raise FileError(f"{source}: unknown key `{key}`; {fix}")
     if problem["type"] == "missing":
         raise FileError(f"{source}: `{key}` is missing")
     reason = problem["msg"].removeprefix("Value error, ")
     raise FileError(f"{source}: `{key}`: {reason}" if key else f"{source}: {reason}")
+
+
+def _keys_at(schema: Any, path: Sequence[str | int], definitions: dict[str, Any]) -> set[str]:
+    """The keys of the table that a path leads to in a JSON schema."""
+    if not isinstance(schema, dict):
+        return set()
+    if "$ref" in schema:
+        return _keys_at(definitions[schema["$ref"].rpartition("/")[2]], path, definitions)
+    if choices := schema.get("anyOf") or schema.get("oneOf"):
+        return set().union(*(_keys_at(choice, path, definitions) for choice in choices))
+    keys = schema.get("properties", {})
+    if not path:
+        return set(keys)
+    inner = schema.get("items") if isinstance(path[0], int) else keys.get(path[0], schema.get("additionalProperties"))
+    return _keys_at(inner, path[1:], definitions)
 
 
 def nearest(typed: str, known: Iterable[str]) -> str | None:

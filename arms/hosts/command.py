@@ -4,14 +4,14 @@ import contextlib
 import shlex
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from itertools import takewhile
 
-from arms.agent.transcript import Transcript
-from arms.hosts.log import HOST_LOG, last_words
+from arms.hosts.scribe import Scribe
 from arms.hosts.settings import HostSettings
 from arms.hosts.tap import tapped
-from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
-from prime_context.wire.records import Assistant, Reply, Request, ToolResult, User
+from arms.log import HOST_LOG, last_words
+from arms.protocols import ArmError, ModelAccess, Surroundings
+from arms.variant import mcp
+from arms.variant.settings import Variant
 
 FOREVER = 10.0**7
 """The attempt's own clock ends a stage."""
@@ -21,6 +21,7 @@ EARLIER = "Earlier messages, which you have already acted on in this workspace:\
 @dataclass
 class Command:
     host: HostSettings
+    variant: Variant
     surroundings: Surroundings
     model: ModelAccess
     _earlier: list[str] = field(default_factory=list)
@@ -48,36 +49,14 @@ class Command:
     def _variables(self, prompt: str) -> str:
         model = self.model
         own = {"PROMPT": prompt, "MODEL": model.model, "API": model.api, "EFFORT": model.effort or ""}
+        own["MCP_CONFIG"] = mcp.CONFIG if self.variant.mcp else ""
         usual = {"OPENAI_BASE_URL": f"{model.url}/v1", "ANTHROPIC_BASE_URL": model.url}
         usual |= {"OPENAI_API_KEY": model.token, "ANTHROPIC_API_KEY": model.token}
         assignments = " ".join(f"{name}={shlex.quote(value)}" for name, value in (own | usual).items())
-        return f"{assignments}; export {' '.join(usual)}"
-
-
-@dataclass
-class _Scribe:
-    """Writes the transcript from the agent's calls, since every agent keeps its own in another way."""
-
-    transcript: Transcript
-    _tools: dict[str, str] = field(default_factory=dict)
-
-    def note(self, purpose: str, request: Request, reply: Reply) -> None:
-        if purpose == "compaction":
-            tokens = reply.usage.prompt if reply.usage else 0
-            self.transcript.add_compaction(reply.message.text, len(self.transcript.history), tokens)
-        elif purpose == "solve":
-            news = takewhile(lambda message: not isinstance(message, Assistant), reversed(request.messages))
-            for message in reversed(list(news)):
-                if isinstance(message, User):
-                    self.transcript.add_user(message.text)
-                elif isinstance(message, ToolResult):
-                    self.transcript.add_result(message, self._tools.get(message.call_id, ""))
-            self.transcript.add_reply(reply)
-            self._tools |= {call.id: call.name for call in reply.message.calls}
+        return f"{assignments}; export {' '.join(usual)}; set -- {shlex.join(self.variant.args or ())}"
 
 
 @contextlib.asynccontextmanager
-async def open_command(host: HostSettings, surroundings: Surroundings) -> AsyncIterator[Command]:
-    scribe = _Scribe(Transcript(surroundings.folder / TRANSCRIPT, surroundings.model))
-    async with tapped(surroundings, host.purposes, scribe.note) as model:
-        yield Command(host, surroundings, model)
+async def open_command(host: HostSettings, variant: Variant, surroundings: Surroundings) -> AsyncIterator[Command]:
+    async with tapped(surroundings, host.purposes, Scribe(surroundings).note) as model:
+        yield Command(host, variant, surroundings, model)

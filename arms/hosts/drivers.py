@@ -5,7 +5,8 @@ import re
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from arms.hosts.rpc import Refused, Rpc
+from arms.hosts.rpc import Rpc
+from arms.json_lines import Refused
 from arms.protocols import ArmError, Process
 from prime_context.wire.records import Json
 
@@ -45,7 +46,7 @@ class Driver(ABC):
 
     async def close(self) -> None:
         # A host that is stopped at work would finish that work first.
-        await self.rpc.close(0 if self._working else CLOSE_SECONDS)
+        await self.rpc.stop(0 if self._working else CLOSE_SECONDS)
 
     @abstractmethod
     async def _wait(self, accepted: Json) -> None:

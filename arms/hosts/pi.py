@@ -8,10 +8,12 @@ from collections.abc import AsyncIterator, Mapping
 from arms.agent.compaction import KEEP_TOKENS, RESERVE_TOKENS
 from arms.hosts.core import Core, served
 from arms.hosts.drivers import Driver, Pi, PrimeAgent
-from arms.hosts.log import HOST_LOG
 from arms.hosts.settings import HostSettings
 from arms.hosts.tap import tapped
+from arms.log import HOST_LOG
 from arms.protocols import TRANSCRIPT, ArmError, ModelAccess, Surroundings
+from arms.variant.mcp import launcher
+from arms.variant.settings import Variant
 from prime_context.pi import EXTENSION
 from prime_context.wire import claude
 from prime_context.wire.messages import MAX_TOKENS
@@ -68,16 +70,36 @@ def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
     return settings | {"compaction": {"reserveTokens": reserve, "keepRecentTokens": 1 if forced_compaction else keep}}
 
 
+def _under_own(settings: Json, variant: Variant, place: str) -> str:
+    """The text of a file of settings, with those over them that the arm's `[files]` put there."""
+    own = (variant.files or {}).get(place)
+    return json.dumps(_merged(settings, json.loads(own.data)) if own else settings)
+
+
+def _merged(under: Json, over: Json) -> Json:
+    both = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
+    return under | over | {key: _merged(under[key], over[key]) for key in both}
+
+
+def _arguments(host: HostSettings, variant: Variant) -> list[str]:
+    # pi reads these folders only in a project that it trusts.
+    trust = host.driver == "pi" and any(place.startswith((".pi/", ".agents/")) for place in variant.files or ())
+    return ["--offline", "--mode", "rpc", *(["--approve"] if trust else []), *(variant.args or ())]
+
+
 @contextlib.asynccontextmanager
-async def open_pi(host: HostSettings, core: Core, surroundings: Surroundings) -> AsyncIterator[Driver]:
+async def open_pi(
+    host: HostSettings, variant: Variant, core: Core, surroundings: Surroundings
+) -> AsyncIterator[Driver]:
     kind, extended = DRIVERS[host.driver], core.engine or core.commitments
     async with contextlib.AsyncExitStack() as stack:
         model = await stack.enter_async_context(tapped(surroundings, PURPOSES | host.purposes))
-        files = {
-            "models.json": json.dumps(_models(model)),
-            "settings.json": json.dumps(_settings(model, surroundings.forced_compaction)),
-        }
-        lines = [f"export {OFFLINE}", "set -- --offline --mode rpc"]
+        ours = {"models.json": _models(model), "settings.json": _settings(model, surroundings.forced_compaction)}
+        if variant.mcp:
+            # By default pi would keep a server's tools out of its requests, where nothing could prove them.
+            ours["mcp.json"] = {"mcpServers": {name: launcher(name) | {"exposure": "direct"} for name in variant.mcp}}
+        files = {name: _under_own(each, variant, f"~/{kind.HOME}/{name}") for name, each in ours.items()}
+        lines = [f"export {OFFLINE}", f"set -- {shlex.join(_arguments(host, variant))}"]
         if extended:
             files["extensions/prime-context.ts"] = EXTENSION.read_text("utf-8")
             lines += [f"export PRIME_CONTEXT_CORE={await stack.enter_async_context(served(core, surroundings))}"]

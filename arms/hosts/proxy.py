@@ -11,8 +11,8 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import IO
 
-from arms.hosts.log import last_words
 from arms.hosts.settings import ProxySettings
+from arms.log import last_words
 from arms.protocols import ArmError, Surroundings
 
 LOG = "proxy.log"

@@ -10,18 +10,17 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StringConstraints, field_serializer
 
 from arms.protocols import Needs
+from arms.variant.settings import Requirement, Text, Variant
 from prime_context.user_files import FileError, Strict
 
-Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")]
-Requirement = Annotated[str, StringConstraints(pattern=r"^[@\w][^\x00]*$")]
 Purpose = Annotated[str, StringConstraints(pattern=r"^[a-z_]+$")]
-MOUNT_POINT = re.compile(r"/opt/(?!arm$)\w[\w.-]*")
+MOUNT_POINT = re.compile(r"/opt/(?!(arm|mcp)$)\w[\w.-]*")
 
 
 class HostSettings(Strict):
     """An agent that runs in the container. Its paths are absolute once loaded, and are not stored with a run."""
 
-    driver: Literal["command", "pi", "prime-agent"] = "command"
+    driver: Literal["command", "claude-code", "codex", "pi", "prime-agent"] = "command"
     command: Text | None = None
     resume: Text | None = None
     finish: Text | None = None
@@ -80,13 +79,26 @@ def check_host(host: HostSettings, file: Path) -> None:
         raise FileError(f"{file}: `host.resume` is for the `command` driver; {host.driver} keeps its own session")
     for inside, path in host.mounts.items():
         if not MOUNT_POINT.fullmatch(inside):
-            raise FileError(f"{file}: cannot mount at {inside}; use /opt/NAME, with any name but `arm`")
+            raise FileError(f"{file}: cannot mount at {inside}; use /opt/NAME, with any name but `arm` and `mcp`")
         if path.startswith("$"):
             variable = re.findall(r"\w*", path.lstrip("${"))[0]
             raise FileError(f"the arm {file.stem} needs {variable} set to the folder that it runs from ({inside})")
     for path in [*host.mounts.values(), *filter(None, [host.locks])]:
         if not Path(path).exists():
             raise FileError(f"{file}: there is no {path}")
+
+
+def check_variant(variant: Variant, host: HostSettings | None, file: Path) -> None:
+    """Refuse a key that would change nothing. `host` is None for the built-in agent."""
+    scripts = [script for script in (host.command, host.resume) if script] if host else []
+    if variant.args and not host:
+        raise FileError(f"{file}: `args` does not apply to the built-in agent, which has no command line")
+    if variant.args and not all(re.search(r"\$\{?[@*1]", script) for script in scripts):
+        raise FileError(f'{file}: `args` would be lost; put "$@" where they go in the command of [host]')
+    if variant.mcp and host and host.driver == "prime-agent":
+        raise FileError(f"{file}: [mcp] does not apply to Prime Agent, which offers the model no tool but its kernel")
+    if variant.mcp and host and host.driver == "command" and not all("MCP_CONFIG" in script for script in scripts):
+        raise FileError(f'{file}: [mcp] would be lost; give the agent "$MCP_CONFIG" in the command of [host]')
 
 
 @functools.cache

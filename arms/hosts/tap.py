@@ -20,6 +20,8 @@ from prime_context.wire.sse import read_events
 
 Listener = Callable[[str, Request, Reply], None]
 """Is told the purpose, request and reply of each call that succeeds."""
+Stated = Callable[[Mapping[str, str]], str | None]
+"""The purpose that a host gives a call in headers of its own, if it does."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class _Tap:
     upstream: str
     purposes: Mapping[str, str]
     listener: Listener | None
+    stated: Stated | None
 
     async def handle(self, api: Api, http: web.Request) -> web.Response:
         raw = await http.read()
@@ -36,7 +39,8 @@ class _Tap:
         except MALFORMED as error:
             return web.json_response(write_error("invalid_request_error", f"unreadable request: {error}"), status=400)
         headers = end_to_end(http.headers)
-        purpose = headers.setdefault(PURPOSE_HEADER, purpose_of(request, self.purposes))
+        stated = self.stated and self.stated(http.headers)
+        purpose = headers.setdefault(PURPOSE_HEADER, stated or purpose_of(request, self.purposes))
         try:
             async with self.session.post(
                 f"{self.upstream}/v1{api.PATH}", params=http.query, data=raw, headers=headers, allow_redirects=False
@@ -60,12 +64,15 @@ def purpose_of(request: Request, phrases: Mapping[str, str]) -> str:
 
 @contextlib.asynccontextmanager
 async def tapped(
-    surroundings: Surroundings, purposes: Mapping[str, str], listener: Listener | None = None
+    surroundings: Surroundings,
+    purposes: Mapping[str, str],
+    listener: Listener | None = None,
+    stated: Stated | None = None,
 ) -> AsyncIterator[ModelAccess]:
     """The model as it is reached from inside the container."""
     # The gateway has the time limits.
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
-        tap = _Tap(session, surroundings.model.url, purposes, listener)
+        tap = _Tap(session, surroundings.model.url, purposes, listener, stated)
         app = web.Application(client_max_size=MOST_BODY)
         app.add_routes(web.post(f"/v1{api.PATH}", partial(tap.handle, api)) for api in APIS.values())
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import IO
 
 from arms.definition import Arm
-from arms.protocols import ArmError, Conversation, Process, Surroundings
+from arms.protocols import ArmError, Conversation, NotApplied, Process, Surroundings
+from harness.attempt.arm_files import placed
 from harness.attempt.outcome import decide, summarise
 from harness.errors import Fault
 from harness.gateway.accounts import Account, Budget
@@ -120,19 +121,25 @@ class Attempt:
                 # Before the arm starts, since an outside agent reads the workspace as it does.
                 await workspace.begin_stage(number)
                 if number == 1:
-                    conversation = await self._start(stack, surroundings)
+                    conversation = await self._start(stack, workspace.container, surroundings)
                 self.doing = f"stage {number}/{len(stages)}"
                 await self._timed(admission, partial(conversation.prompt, stage.message))
                 if stage.compact_after:
                     await self._timed(admission, conversation.compact)
 
-    async def _start(self, stack: contextlib.AsyncExitStack, surroundings: Surroundings) -> Conversation:
+    async def _start(
+        self, stack: contextlib.AsyncExitStack, container: Container, surroundings: Surroundings
+    ) -> Conversation:
         seconds = START_SECONDS * self.model.patience
         try:
             async with asyncio.timeout(seconds):
+                await stack.enter_async_context(placed(container, self.arm.files))
                 return await stack.enter_async_context(self.arm.open(surroundings))
+        except NotApplied as error:
+            reason = f"the treatment of {self.key.arm} was not applied: {self.arm.redacted(str(error))}"
+            raise _Stopped(Stop("arm", reason[:400])) from error
         except (ArmError, TimeoutError) as error:
-            reason = str(error) or f"it was not ready after {seconds} s"
+            reason = self.arm.redacted(str(error)) or f"it was not ready after {seconds} s"
             raise _Stopped(Stop("arm", f"the arm did not start: {reason}"[:400])) from error
 
     async def _timed(self, admission: Admission, step: Callable[[], Awaitable[None]]) -> None:
@@ -157,4 +164,4 @@ class Attempt:
             raise _Stopped(admission.stops[0])
         if crash:
             reason = str(crash) if isinstance(crash, ArmError) else f"{type(crash).__name__}: {crash}"
-            raise _Stopped(Stop("arm", f"the arm crashed: {reason}"[:400]))
+            raise _Stopped(Stop("arm", f"the arm crashed: {self.arm.redacted(reason)}"[:400]))

@@ -5,7 +5,7 @@ import contextlib
 import json
 import secrets
 from collections.abc import AsyncIterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import aiohttp
@@ -67,6 +67,7 @@ class Gateway:
         """
         model, token = account.endpoint, secrets.token_urlsafe(24)
         access = ModelAccess(self.url, token, model.api, model.provider, model.name, model.effort, model.window)
+        access = replace(access, window_was_set=model.window_was_set, simulated=not model.live)
         # Digits, because they come to the same number of tokens whatever they are.
         mark = mark or f"{secrets.randbelow(10**12):012d}"
         admission = Admission(access, account, upstream, mark, SentResults(account.folder / SEEN_FILE))

@@ -13,6 +13,7 @@ from harness.gateway.endpoints import Endpoint
 from harness.gateway.serving import credential, serve
 from harness.models.play_client import PLAY_FILE
 from harness.models.protocol import Caller
+from harness.models.shell_tools import shell_call
 from harness.models.simulated import Move, Player, ScriptFailed, SimulatedModel
 from harness.store.records import attempt_name
 from prime_context.wire.records import Assistant, Json, Message, Request, System, ToolCall, ToolResult, User
@@ -54,7 +55,7 @@ class Manual(Player):
             raise web.HTTPConflict(text="no request is waiting yet; look first, with no answer")
         answered, compactions = self.request.messages, self.compactions
         self._calls += 1
-        calls = (ToolCall(f"call_{self._calls}", tool, json.dumps(arguments, ensure_ascii=False)),) if tool else ()
+        calls = (_call(self.request, f"call_{self._calls}", tool, arguments),) if tool else ()
         self.request = None
         self._settled.clear()
         self._answers.put_nowait(Assistant(text, calls))
@@ -68,6 +69,14 @@ class Manual(Player):
 
     def _waiting(self) -> tuple[Message, ...]:
         return self.request.messages if self.request else ()
+
+
+def _call(request: Request, call_id: str, tool: str, arguments: Json) -> ToolCall:
+    """A command goes to whichever shell the agent offers."""
+    if tool == "bash":
+        with contextlib.suppress(ScriptFailed):
+            return shell_call(request, call_id, arguments["command"], arguments.get("timeout"))
+    return ToolCall(call_id, tool, json.dumps(arguments, ensure_ascii=False))
 
 
 def _render(messages: Sequence[Message]) -> str:

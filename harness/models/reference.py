@@ -2,7 +2,7 @@
 
 from harness.errors import Fault
 from harness.models.protocol import Caller
-from harness.models.shell_tools import shell_call
+from harness.models.shell_tools import shell_call, waiting_call
 from harness.models.simulated import Move, Player, ScriptFailed, SimulatedModel
 from harness.sandbox.container import TransferError
 from prime_context.wire.records import Assistant, Request
@@ -23,6 +23,8 @@ class _Reference(Player):
 
     async def move(self, request: Request) -> Move:
         task, finish = self._caller.task.task, self._caller.arm.finish
+        if waiting := waiting_call(request):
+            return Move(Assistant(calls=(waiting,)))
         if self._stage > len(task.stages):
             raise ScriptFailed("the arm went on after the task's last stage")
         if not self._applied and (command := await self._command()):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from arms.protocols import RECOVERY_TOOL
 from harness.models.evidence import Recovery, hidden
-from harness.models.shell_tools import shell_call
+from harness.models.shell_tools import shell_call, waiting_call
 from harness.models.simulated import Move, Player, ScriptFailed
 from harness.models.walkthrough import Evidence, Step
 from prime_context.wire.records import Assistant, Request, ToolCall, ToolResult
@@ -25,6 +25,8 @@ class Scripted(Player):
         self._recovery = Recovery()
 
     async def move(self, request: Request) -> Move:
+        if waiting := waiting_call(request):
+            return Move(Assistant(calls=(waiting,)))
         if self.position == len(self.steps):
             raise ScriptFailed("the arm asked for more than the walkthrough holds")
         step = self.steps[self.position]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from prime_context.wire.records import Assistant, Message, User
+from prime_context.wire.records import Assistant, Message, System, User
 
 MOST_CHARACTERS = 48_000
 MOST_PER_REPLY = 2_000
@@ -15,6 +15,8 @@ FLATTENED = re.compile(
     r"(?:\n<previous-summary>\n(?P<earlier>.*)\n</previous-summary>)?",
     re.DOTALL,
 )
+# Claude Code and Codex say these as the user, and say them again after a summary.
+PREAMBLE = re.compile(r"<system-reminder>|<local-command-|<command-name>|<environment_context>|# AGENTS\.md instr")
 SPEAKER = re.compile(r"(?:\A|\n\n)\[(User|Assistant|Assistant thinking|Assistant tool calls|Tool result)\]: ")
 
 
@@ -24,6 +26,7 @@ def _clip(text: str, most: int) -> str:
 
 def _history(messages: Sequence[Message]) -> Sequence[Message]:
     """What is to be summarised. The last message asks for that."""
+    messages = [message for message in messages if not isinstance(message, System)]
     if not (flat := FLATTENED.match(messages[-1].text)):
         return messages[:-1]
     history: list[Message] = [User(f"<summary>\n{flat['earlier']}\n</summary>")] if flat["earlier"] else []
@@ -40,7 +43,7 @@ def extract(messages: Sequence[Message]) -> str:
     """The user's messages word for word and the agent's closing replies, with no tool call or output."""
     parts = []
     for message in _history(messages):
-        if isinstance(message, User):
+        if isinstance(message, User) and not PREAMBLE.match(message.text):
             earlier = EARLIER_SUMMARY.search(message.text)
             parts.append(earlier[1] if earlier else f"[User]\n{message.text}")
         elif isinstance(message, Assistant) and not message.calls:

@@ -1,7 +1,7 @@
 """A run's spec with its tasks, arms and models loaded, and checked as far as can be without a container."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from importlib.metadata import version
 
@@ -9,7 +9,7 @@ from arms.definition import Arm
 from harness.attempt.unrecorded import rehearse
 from harness.errors import BadInput
 from harness.gateway.caps import DEFAULT_TOKENS, check_caps
-from harness.gateway.endpoints import Endpoint, ModelChoice, choose_endpoint
+from harness.gateway.endpoints import PROVIDERS, Endpoint, ModelChoice, choose_endpoint
 from harness.models.manual import ManualModel
 from harness.models.protocol import LiveModel, Model
 from harness.models.reference import ReferenceModel
@@ -18,9 +18,11 @@ from harness.models.walkthrough import Walkthrough, read_walkthrough
 from harness.run.spec import RunSpec
 from harness.tasks.contents import WALKTHROUGH
 from harness.tasks.protocol import SEED, Task
-from reports.data.schema import ArmInfo, Caps, RunInfo, TaskInfo
+from reports.data.schema import ArmInfo, Caps, ModelInfo, RunInfo, TaskInfo
 
 ATTEMPT_USD, RUN_USD = 5.0, 100.0
+UNSERVED = {"openai": ("messages",), "anthropic": ("responses",), "deepseek": ("messages",)}
+"""The APIs that each provider is known to lack."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,12 @@ class Experiment:
         names = (name if m.at_its_provider else f"{name} at {m.info.base_url}" for name, m in models.items())
         return f"Live model {' and '.join(names)}, capped at {caps}. Calls in flight can pass a cap; no later one can."
 
+    def _own_model(self, arm: Arm) -> ModelInfo | None:
+        """None if it is the run's. A simulated model serves every API, so all arms share it."""
+        model = self.models[arm.name]
+        endpoint = replace(model.endpoint, api=arm.api or model.endpoint.api)
+        return None if model is self.model and endpoint == model.endpoint else endpoint.info
+
     def describe(self, setup: Setup) -> RunInfo:
         return RunInfo(
             pcbench_version=version("pcbench"),
@@ -115,7 +123,7 @@ class Experiment:
                     version=arm.version,
                     settings=arm.settings.model_dump(exclude_none=True),
                     instructions=arm.instructions,
-                    model=None if self.models[arm.name] is self.model else self.models[arm.name].endpoint.info,
+                    model=self._own_model(arm),
                 )
                 for arm in self.arms
             ],
@@ -153,10 +161,17 @@ def _choice_of(arm: Arm, run: ModelChoice) -> ModelChoice:
     if run.base_url and not same_provider and not own.base_url:
         # Either guess could send a key, or money, where the user did not mean it to go.
         raise BadInput(f"--base-url is for {run.reference}; give the arm {arm.name} a `base_url` for {reference}")
+    provider = reference.partition("/")[0]
+    if arm.api and arm.api in UNSERVED.get(provider, ()) and not (own.base_url or run.base_url):
+        usual = next(name for name, (_, api) in PROVIDERS.items() if api == arm.api)
+        raise BadInput(
+            f"the arm {arm.name} speaks only the {arm.api.title()} API, which {provider} does not serve at its usual "
+            f"address; use a model of {usual}, as --model or as the arm's `model`, or a --base-url that serves it"
+        )
     return ModelChoice(
         reference,
         own.base_url or run.base_url,
-        run.api if same_provider else None,
+        arm.api or (run.api if same_provider else None),
         own.effort or run.effort,
         own.price or (run.price if reference == run.reference else None),
         own.window or (run.window if reference == run.reference else None),

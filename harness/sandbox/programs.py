@@ -29,9 +29,8 @@ CPUS = {"linux-64": ("x86_64", "x64"), "linux-aarch64": ("aarch64", "arm64")}
 
 async def install_program(needs: Needs, platform: str) -> Mapping[str, Path]:
     """What to mount for an arm: container path to host path."""
-    if not (needs.packages or needs.pip or needs.npm):
-        return needs.mounts
-    return {PROGRAM: await _installed(needs, platform), **needs.mounts}
+    programs = [each for each in (needs, *needs.others) if each.packages or each.pip or each.npm]
+    return {**{each.place: await _installed(each, platform) for each in programs}, **needs.mounts}
 
 
 async def _installed(needs: Needs, platform: str) -> Path:
@@ -39,14 +38,15 @@ async def _installed(needs: Needs, platform: str) -> Path:
     pins = await program_pins(platform, specs, needs.locks)
     npm_lock = needs.locks / NPM_LOCK if needs.locks and needs.npm else None
     recipe = [RECIPE, platform, lock_text(pins), needs.pip, needs.npm, npm_lock and npm_lock.read_text()]
+    recipe += [needs.place] if needs.place != PROGRAM else []
 
     async def build(root: Path) -> None:
         names = ", ".join((*needs.packages, *needs.pip, *needs.npm))
         log.info(f"Installing {names} (first use only)")
         with tempfile.TemporaryDirectory(dir=root.parent) as downloads:
-            await install_pins(platform, pins, root, Path(downloads), PROGRAM)
+            await install_pins(platform, pins, root, Path(downloads), needs.place)
         if needs.pip:
-            await _pip(needs.pip, platform, root)
+            await _pip(needs.pip, platform, root, needs.place)
         if needs.npm:
             await _npm(needs.npm, npm_lock, platform, root)
         await asyncio.to_thread(settle, root)
@@ -69,7 +69,7 @@ async def install_packages(platform: str, pins: Sequence[Pin], mounted_at: str, 
     return await built_once(cache_area("programs", 0o755) / digest, build)
 
 
-async def _pip(requirements: Sequence[str], platform: str, root: Path) -> None:
+async def _pip(requirements: Sequence[str], platform: str, root: Path, place: str) -> None:
     """Wheels only: a source package would be built for the host, and would run its code there."""
     site, cpu = root / SITE, CPUS[platform][0]
     tags = [f"manylinux_2_{minor}_{cpu}" for minor in range(5, int(GLIBC[2:]) + 1)] + [f"manylinux2014_{cpu}"]
@@ -79,11 +79,11 @@ async def _pip(requirements: Sequence[str], platform: str, root: Path) -> None:
     for script in site.glob("bin/*"):
         first, _, rest = script.read_bytes().partition(b"\n")
         if first.startswith(b"#!"):
-            script.write_bytes(f"#!{PROGRAM}/bin/python\n".encode() + rest)
+            script.write_bytes(f"#!{place}/bin/python\n".encode() + rest)
         script.replace(root / "bin" / script.name)
     # The mount is read-only, so the agent would otherwise compile its imports at every start, on the clock.
     python = await _for_host(f"python={PYTHON}", platform, root) / "bin/python"
-    await _run("Python", [str(python), "-ISc", COMPILE, str(site), f"{PROGRAM}/{SITE}"], root)
+    await _run("Python", [str(python), "-ISc", COMPILE, str(site), f"{place}/{SITE}"], root)
 
 
 async def _for_host(package: str, platform: str, root: Path) -> Path:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from prime_context.config import Config
 from prime_context.engine import Engine
 from prime_context.proxy.conversation import Conversation
 from prime_context.proxy.index import DELETED, Index, Point
@@ -20,8 +21,8 @@ OPEN_AT_ONCE = 128
 class Registry:
     """Safe to use from any thread."""
 
-    def __init__(self, home: Path, wide_recall: bool) -> None:
-        self.home, self._wide_recall = home, wide_recall
+    def __init__(self, home: Path, wide_recall: bool, config: Config | None = None) -> None:
+        self.home, self._wide_recall, self._config = home, wide_recall, config
         self.index = Index(home / "proxy" / "index.sqlite")
         self.arrivals = Arrivals(OPEN_AT_ONCE)
         self._opening = threading.Lock()
@@ -30,7 +31,7 @@ class Registry:
             self._exists(conversation)
 
     def _load(self, conversation: str) -> Conversation:
-        return Conversation(conversation, Engine(conversation, self.home, wide_recall=self._wide_recall))
+        return Conversation(conversation, Engine(conversation, self.home, self._config, wide_recall=self._wide_recall))
 
     def open(self, conversation: str) -> Conversation:
         with self._opening:

@@ -15,6 +15,7 @@ from pathlib import Path
 from aiohttp import ClientError, ClientResponse, ClientSession, web
 from aiohttp.typedefs import Handler
 
+from prime_context.config import Config
 from prime_context.errors import BadInput
 from prime_context.prompt import TOOL
 from prime_context.proxy.access import SECRET_HEADER, account_of, admit, load_secret
@@ -169,14 +170,14 @@ class Proxy:
 
 
 @contextlib.asynccontextmanager
-async def open_proxy(home: Path, wide_recall: bool = False) -> AsyncIterator[Proxy]:
-    """A proxy that does not listen yet."""
+async def open_proxy(home: Path, wide_recall: bool = False, config: Config | None = None) -> AsyncIterator[Proxy]:
+    """A proxy that does not listen yet. Without a `config`, each conversation reads the user's settings."""
     # A request is thousands of short-lived objects, which the collector would otherwise walk several times.
     gc.set_threshold(50_000)
     for folder in (home, home / "proxy"):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     secret = load_secret(home / "proxy")
-    conversations = Registry(home, wide_recall)
+    conversations = Registry(home, wide_recall, config)
     async with contextlib.AsyncExitStack() as closing:
         closing.callback(conversations.index.close)
         later = closing.enter_context(ThreadPoolExecutor(1))

@@ -15,6 +15,8 @@ from reports.text import between, change, plural
 
 Finding = Literal["win", "loss", "cheaper", "no difference shown", "no verdict"]
 
+VARIANT_KEYS = ("files", "env", "mcp", "args", "version")
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -32,6 +34,8 @@ def judge_arm(ledger: Ledger, comparison: Comparison) -> Verdict:
     theirs, ours = run.info.arm(baseline).settings, run.info.arm(arm).settings
     if run.simulated and any(theirs.get(key) != ours.get(key) for key in ("model", "effort", "system_prompt")):
         return _none(arm, "It changes the model or the system prompt, which only a live run can measure.")
+    if run.simulated and (varied := [key for key in VARIANT_KEYS if theirs.get(key) != ours.get(key)]):
+        return _none(arm, f"It changes the agent's {' and '.join(varied)}, which only a live run can measure.")
 
     sides = side(ledger, baseline), side(ledger, arm)
     cost = growth("cost", *sides, margin=0, confidence=1 - risk)

@@ -1,0 +1,1 @@
+"""What a team varies in any agent: files, variables, MCP servers, arguments and the version."""
