@@ -3,6 +3,7 @@
 import json
 import sys
 import webbrowser
+from functools import partial
 from pathlib import Path
 
 from harness.api.results import checked_output
@@ -38,14 +39,12 @@ def report(folder: Path, output: Path | None, select: Selection, as_data: bool, 
 
 
 def view(folder: Path, output: Path | None, select: Selection, launch: bool) -> None:
-    from harness.store.turns import attempt_folder, read_turns
-    from reports.render.viewer import render_html
+    from harness.store.evidence import read_evidence
+    from reports.render.viewer.page import render_html
 
     run, path = read_run(folder, select), checked_output(output or folder / VIEW, ".html")
     with replacing(path) as file:
-        for piece in render_html(
-            run, lambda key: read_turns(found) if (found := attempt_folder(folder, key)) else None
-        ):
+        for piece in render_html(run, partial(read_evidence, folder)):
             file.write(encodable(piece).encode())
     print(plain(f"Wrote {path}"), flush=True)
     if launch:
@@ -85,12 +84,13 @@ def export_csv(folder: Path, output: Path | None) -> None:
 
 def export_atif(folder: Path, output: Path | None) -> None:
     from harness.store.records import load_result
-    from harness.store.turns import attempt_folder, read_turns
+    from harness.store.turns import attempt_folder, has_turns, read_turns
     from reports.data.atif import trajectory
 
     run, target, written = read_run(folder), output or folder / "atif", 0
     for key in run.attempts[KEY].to_dict("records"):
-        if (found := attempt_folder(folder, AttemptKey.model_validate(key))) and (turns := read_turns(found)):
+        found = attempt_folder(folder, AttemptKey.model_validate(key))
+        if found and has_turns(found) and (turns := read_turns(found)):
             with replacing(target / f"{found.name}.json") as file:
                 file.write(json.dumps(trajectory(run.info, load_result(found).attempt, turns), indent=1).encode())
             written += 1

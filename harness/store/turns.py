@@ -1,6 +1,8 @@
 """Joins an attempt's transcript with what the gateway metered and saw."""
 
+import os
 from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from arms.protocols import RECOVERY_TOOL, TRANSCRIPT
@@ -8,8 +10,8 @@ from harness.errors import BadInput
 from harness.store.folder import ATTEMPTS
 from harness.store.records import RESULT_FILE, attempt_name, load_result
 from harness.store.sent_results import SEEN_FILE, read_sent_results
-from prime_context.wire.content import arguments_object
-from prime_context.wire.records import Assistant, ToolResult, User
+from prime_context.wire.content import MALFORMED, arguments_object
+from prime_context.wire.records import Assistant, Message, ToolResult, User
 from prime_context.wire.session import Summary, read_messages
 from reports.data.schema import AttemptKey, CallRow
 from reports.data.turns import ToolUse, Turn
@@ -19,22 +21,38 @@ RECOVERY_ID = "recovery_"
 
 
 def attempt_folder(run: Path, key: AttemptKey) -> Path | None:
-    """None for an attempt that has no transcript, such as an imported one."""
+    """None for an attempt that has no folder, such as an imported one."""
     attempts = (run / ATTEMPTS).resolve()
-    folder = (attempts / attempt_name(key)).resolve()
     # The names come from a table, which may be a stranger's.
-    found = folder.parent == attempts and all((folder / name).is_file() for name in (TRANSCRIPT, RESULT_FILE))
-    return folder if found else None
+    folder = attempts / attempt_name(key)
+    return folder if folder.parent == attempts and os.path.isdir(folder) and not folder.is_symlink() else None
 
 
-def read_turns(folder: Path) -> list[Turn]:
-    calls = deque(load_result(folder).calls)
+def own_path(folder: Path, name: str) -> Path:
+    """A path in an attempt's folder that is safe to read: a link could lead to any file of the reader's."""
+    path = folder / name
+    if path.is_symlink() or path.is_fifo():
+        raise BadInput(f"{path} is a link or a pipe, so it is not read")
+    return path
+
+
+def has_turns(folder: Path) -> bool:
+    """Whether the attempt has ended and left a transcript."""
+    return all((folder / name).is_file() for name in (TRANSCRIPT, RESULT_FILE))
+
+
+def read_turns(folder: Path, calls: Sequence[CallRow] | None = None) -> list[Turn]:
+    """`calls` stands in for the attempt's own record, which one that was killed lacks."""
+    waiting = deque(load_result(folder).calls if calls is None else calls)
     try:
-        messages = list(read_messages(folder / TRANSCRIPT))
-        sent = list(read_sent_results(folder / SEEN_FILE))
-    except (ValueError, KeyError) as error:
+        turns = _turns(read_messages(own_path(folder, TRANSCRIPT)), waiting)
+        _add_what_was_sent(turns, read_sent_results(own_path(folder, SEEN_FILE)))
+    except MALFORMED as error:
         raise BadInput(f"{folder} is damaged: {error}") from error
+    return turns
 
+
+def _turns(messages: Iterable[Message | Summary], calls: deque[CallRow]) -> list[Turn]:
     turns: list[Turn] = []
     for message in messages:
         if isinstance(message, User):
@@ -47,7 +65,10 @@ def read_turns(folder: Path) -> list[Turn]:
         elif isinstance(message, ToolResult) and turns:
             for use in [use for use in turns[-1].uses if use.id == message.call_id and use.printed is None][:1]:
                 use.printed = message.text
+    return turns
 
+
+def _add_what_was_sent(turns: list[Turn], sent: Iterable[tuple[str, int, str]]) -> None:
     made: dict[str, list[tuple[int, ToolUse]]] = defaultdict(list)
     for turn in turns:
         for use in turn.uses:
@@ -59,7 +80,6 @@ def read_turns(folder: Path) -> list[Turn]:
                 use.first_sent = text
             if use.seen or text != use.printed:
                 use.seen.append((call, text))
-    return turns
 
 
 def _take_reply(calls: deque[CallRow], reply: Assistant) -> list[CallRow]:

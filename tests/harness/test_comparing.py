@@ -97,12 +97,9 @@ async def test_the_viewer_in_a_browser(scripted, tmp_path):
         page.on("request", lambda request: loaded.append(request.url))
         await page.goto((tmp_path / "opened").read_text().strip())
         assert "no live model ran" in await page.inner_text("nav")
-        for order in (["idle", "echo"], ["echo", "idle"]):
-            await page.locator("table.sortable th", has_text="Tokens").first.click()
-            assert await page.locator("table.sortable a").all_inner_texts() == order
-
+        await page.select_option("#arm", "context")
         await page.click("text=echo >> visible=true")
-        vanilla, _, context, *_ = await page.locator(".pair:visible .side").all()
+        vanilla, context = await page.locator(".transcript:visible").all()
         assert (await vanilla.bounding_box())["y"] == (await context.bounding_box())["y"]
         assert await vanilla.locator(".seen").count() == 0
         assert "<prime_context_output" in await context.locator(".seen pre").inner_text()

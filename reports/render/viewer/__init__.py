@@ -1,0 +1,1 @@
+"""The report as one HTML file, which also shows what each attempt did."""
