@@ -48,7 +48,7 @@ from prime_context.user_files import FileError, Strict, read_text, read_toml, su
 from prime_context.wire.apis import ApiName
 
 BUILT_IN = Path(__file__).parent
-FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "window", "host", "proxy"}
+FOR_ANY_AGENT = {"model", "effort", "base_url", "price", "prices", "window", "host", "proxy"}
 FOR_THE_DRIVER = {
     "command": set(),
     "claude-code": {"engine", "skills"},
@@ -71,6 +71,8 @@ class Choices(Strict):
     effort: Effort | None = None
     base_url: str | None = None
     price: str | None = None
+    prices: dict[str, str] | None = None
+    """Of other models that the agent calls, by the names that it sends."""
     window: int | None = Field(default=None, ge=1000)
     tool: ToolName | None = None
     policy: bool | None = None
@@ -268,6 +270,8 @@ def _settings(path: Path, descendants: tuple[Path, ...] = ()) -> tuple[ArmFile, 
         own["host"] = settings.get("host", {}) | own_host(file.host, path)
     if file.proxy:
         own["proxy"]["here"] = str(path.parent)
+    if file.prices:
+        own["prices"] = settings.get("prices", {}) | file.prices
     if file.engine:
         own["engine"] = settings.get("engine", {}) | own["engine"]
     settings |= own

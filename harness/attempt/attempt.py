@@ -19,7 +19,7 @@ from harness.gateway.server import Admission, Gateway
 from harness.models.protocol import Caller, Model
 from harness.sandbox.container import Container, Exit, TransferError
 from harness.sandbox.programs import install_program
-from harness.stops import Stop
+from harness.stops import FOUND_AT_THE_END, Stop
 from harness.store.records import Result, save_result
 from harness.tasks.judgement import Judgement
 from harness.tasks.protocol import PreparedTask, Workspace
@@ -62,7 +62,7 @@ class Attempt:
     doing: str = field(default="starting", init=False)
 
     def __post_init__(self) -> None:
-        self.account = Account(self.key, self.model.endpoint, self.budget, self.folder)
+        self.account = Account(self.key, self.model.endpoint, self.budget, self.folder, prices=self.arm.settings.prices)
         self._stops: list[Stop] = []
         self._judgement: Judgement | None = None
         self._busy = 0.0
@@ -89,7 +89,7 @@ class Attempt:
         async with prepared.workspace(program, self.model.patience) as workspace:
             async with (
                 self.model.connect(Caller(self.key, prepared, self.arm, workspace)) as upstream,
-                self.gateway.admit(self.account, upstream) as admission,
+                self.gateway.admit(self.account, upstream, None, self.arm.expectations, self.arm.streams) as admission,
             ):
                 try:
                     await self._converse(admission, workspace)
@@ -98,8 +98,7 @@ class Attempt:
                 except TransferError as error:
                     self._stops.append(Stop("arm", str(error)))
                 await self._save(workspace)
-            # Of what the gateway sees after the agent has ended, only a stall can change the outcome.
-            self._stops += [stop for stop in admission.stops if stop.cause == "stall"]
+            self._stops += [stop for stop in admission.stops if stop.cause in FOUND_AT_THE_END]
             if self.judged and decide(self._stops)[0] not in FAULTS:
                 self.doing = "judging"
                 self._judgement = await workspace.judge(self.folder)

@@ -19,6 +19,8 @@ OUTCOMES: dict[Cause, Outcome] = {
     "cap": "limit",
     "provider": "error",
     "stall": "error",
+    "broken_stream": "error",
+    "treatment": "interrupted",
     "container": "error",
     "harness": "error",
     "budget": "interrupted",
@@ -29,10 +31,12 @@ OUTCOMES: dict[Cause, Outcome] = {
 def decide(stops: Sequence[Stop], judgement: Judgement | None = None) -> tuple[Outcome, str | None]:
     """The outcome and its reason, from what stopped the attempt, in the order in which it happened.
 
-    The first stop decides, so that a failure which is already certain does not earn another try. But an interruption
-    voids any result, and time that a silent provider or a frozen container used up is no fault of the arm.
+    The first stop decides, so that a failure which is already certain does not earn another try. But an interruption,
+    a missing treatment or a broken stream voids any result, and time that a silent provider or a frozen container used
+    up is no fault of the arm.
     """
-    deciding = [stop for stop in stops if stop.cause == "interruption"]
+    deciding = [stop for stop in stops if stop.cause in ("treatment", "interruption")]
+    deciding += [stop for stop in stops if stop.cause == "broken_stream"]
     if stops and stops[0].cause == "time":
         deciding += [stop for stop in stops if stop.cause in ("stall", "container")]
     deciding += [stop for stop in stops if stop.cause != "stall"]

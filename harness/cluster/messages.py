@@ -76,6 +76,8 @@ class Confirmed:
     """By the whole run."""
     problem: str | None
     """Why the attempt's journal could not be kept."""
+    halted: str | None
+    """Why the run may spend nothing more."""
 
 
 # From a worker

@@ -91,6 +91,7 @@ class _SharedBudget(Budget):
 
     def hear(self, answer: Confirmed) -> None:
         self.spent = max(self.spent, answer.spent)
+        self.halted = self.halted or answer.halted
         if not (asked := self._asked.popleft()).cancelled():
             asked.set_result(answer)
 

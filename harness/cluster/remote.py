@@ -130,7 +130,7 @@ class RemoteWorker:
                 self._write(attempt, lambda: append(attempt.folder, entry))
             case Confirm(key):
                 problem = self._attempts[attempt_name(key)].problem
-                self._post(Confirmed(self._budget.spent, str(problem) if problem else None))
+                self._post(Confirmed(self._budget.spent, str(problem) if problem else None, self._budget.halted))
             case Piece() as piece if piece.kind != "link":
                 attempt = self._attempts[piece.tree]
                 self._write(attempt, lambda: piece.store(attempt.folder))

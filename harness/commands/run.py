@@ -29,7 +29,9 @@ async def run(spec: RunSpec, dry_run: bool = False) -> int:
     from reports.render.summary import closing_summary
 
     lines, budget = [f"Report: {job.folder / REPORT}"], job.schedule.budget
-    if not stored.complete and not job.schedule.affordable(1):
+    if budget.halted:
+        lines.append(f"Stopped, as {budget.halted}. Mend the arm, then start a new run.")
+    elif not stored.complete and not job.schedule.affordable(1):
         lines.append(f"${budget.spent:,.3f} of the budget of ${budget.caps.run_usd:g} is used.")
         lines.append(f"To go on: {job.resume_command} --budget-usd MORE")
     elif not stored.complete:

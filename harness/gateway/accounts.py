@@ -1,15 +1,18 @@
 """Who has spent what, and whether they may spend more."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.gateway.endpoints import Endpoint
-from harness.gateway.prices import ListPrices
+from harness.gateway.outbound import Outbound
+from harness.gateway.prices import GivenPrices, ListPrices, PriceList
 from harness.stops import Stop
 from harness.store.journal import Entry, append
+from harness.store.observations import add_observations
 from prime_context.wire.records import Usage
 from reports.data.folder import encodable
-from reports.data.schema import AttemptKey, CallRow, Caps, CostBasis
+from reports.data.schema import RATES, AttemptKey, CallRow, Caps, CostBasis, Observed
 
 MOST_CALLS = 400
 # What a call of unknown usage is taken to have written, for the caps alone.
@@ -22,18 +25,22 @@ class Budget:
 
     caps: Caps
     spent: float = 0.0
+    halted: str | None = None
+    """Why nothing more may be spent, however much is left."""
 
     def covers(self, more: float = 0.0) -> bool:
-        return self.caps.run_usd is None or self.spent + more < self.caps.run_usd
+        return not self.halted and (self.caps.run_usd is None or self.spent + more < self.caps.run_usd)
 
     @property
     def exhausted(self) -> str | None:
-        return None if self.covers() else f"the run reached its budget of ${self.caps.run_usd:g}"
+        return None if self.covers() else self.halted or f"the run reached its budget of ${self.caps.run_usd:g}"
 
     def note(self, key: AttemptKey, entry: Entry) -> None:
         """Count a line that an attempt adds to its journal."""
         if entry.event == "ended":
             self.spent += entry.charge
+        elif entry.event == "halted":
+            self.halted = self.halted or entry.reason
 
     async def confirm(self, key: AttemptKey) -> None:
         """Wait until the run has stored those lines. Only a cluster's worker has to wait."""
@@ -62,14 +69,22 @@ class Account:
     """One attempt's calls. Its journal has a line before each is forwarded and another when it ends."""
 
     def __init__(
-        self, key: AttemptKey, endpoint: Endpoint, budget: Budget, folder: Path, most_calls: int | None = MOST_CALLS
+        self,
+        key: AttemptKey,
+        endpoint: Endpoint,
+        budget: Budget,
+        folder: Path,
+        most_calls: int | None = MOST_CALLS,
+        prices: Mapping[str, str] | None = None,
     ) -> None:
+        """`prices` are those that the arm gives for other models, by name."""
+        self.key = key
         self.endpoint = endpoint
         self.folder = folder
         self.calls: list[CallRow] = []
         self.waited = 0.0
         """Seconds lost to the provider's faults and rate limits, counted as soon as they are certain."""
-        self._key = key
+        self._given = {name: GivenPrices.parse(text) for name, text in (prices or {}).items()}
         self._budget = budget
         self._all, self._answered = _Total(), _Total()
         self._most_calls = most_calls
@@ -91,46 +106,53 @@ class Account:
             return Stop("budget", reason)
         return None
 
-    async def sent(self, purpose: str, size: int) -> int:
+    def prices_of(self, model: str) -> PriceList | None:
+        if model == self.endpoint.name:
+            return self.endpoint.prices
+        return self._given.get(model) or self.endpoint.listed(model)
+
+    def observe(self, kind: Observed, *values: str) -> None:
+        if values:
+            add_observations(self.folder, self.key, kind, *values)
+
+    def halt_run(self, reason: str) -> None:
+        """Keep every attempt of the run from making another call."""
+        self._note(Entry(event="halted", number=0, reason=encodable(reason)))
+
+    async def sent(self, call: Outbound) -> int:
         """Put a call on record before it is forwarded, and give the number of that try."""
         self._tries += 1
-        number, row = self._tries, self._row(purpose, None, None, 0, "the harness stopped before the reply ended")
-        self._note(Entry(event="sent", number=number, row=row, charge=self._cost(_guess(size))[0] or 0.0))
-        await self._budget.confirm(self._key)
+        number, row = self._tries, self._row(call, None, None, 0, "the harness stopped before the reply ended")
+        self._note(Entry(event="sent", number=number, row=row, charge=self._cost(call.model, _guess(call))[0] or 0.0))
+        await self._budget.confirm(self.key)
         return number
 
     def refused(self, number: int, reason: str) -> None:
         self._note(Entry(event="refused", number=number, reason=encodable(reason)))
 
     def charge(
-        self,
-        number: int,
-        purpose: str,
-        usage: Usage | None,
-        size: int,
-        seconds: float,
-        refusals: int,
-        error: str | None,
+        self, number: int, call: Outbound, usage: Usage | None, seconds: float, refusals: int, error: str | None
     ) -> None:
         """Record a call that the provider took. Unknown usage stays unknown, but is not free under the caps."""
-        counted = usage or _guess(size)
+        counted = usage or _guess(call)
         # An advisor of unknown price is charged to the caps at this model's.
-        charge = self._cost(counted)[0] or self._cost(_with_advice(counted))[0] or 0.0
+        charge = self._cost(call.model, counted)[0] or self._cost(call.model, _with_advice(counted))[0] or 0.0
         for total in [self._all] if error else [self._all, self._answered]:
             total.add(charge, _with_advice(counted).total)
-        self.calls.append(self._row(purpose, usage, seconds, refusals, error))
+        self.calls.append(self._row(call, usage, seconds, refusals, error))
         self._note(Entry(event="ended", number=number, row=self.calls[-1], charge=charge))
 
     def _row(
-        self, purpose: str, usage: Usage | None, seconds: float | None, refusals: int, error: str | None
+        self, call: Outbound, usage: Usage | None, seconds: float | None, refusals: int, error: str | None
     ) -> CallRow:
-        cost, basis = self._cost(usage) if usage else (None, None)
+        cost, basis = self._cost(call.model, usage) if usage else (None, None)
         tokens = usage and _with_advice(usage)
+        other = self.prices_of(call.model) if call.model != self.endpoint.name else None
         return CallRow(
-            **self._key.model_dump(),
+            **self.key.model_dump(),
             call=len(self.calls) + 1,
-            purpose=encodable(purpose),
-            model=self.endpoint.name,
+            purpose=encodable(call.purpose),
+            model=encodable(call.model),
             seconds=seconds,
             refusals=refusals,
             cost_usd=cost,
@@ -141,26 +163,27 @@ class Account:
             output_tokens=tokens.output if tokens else None,
             warm_start=bool(usage and usage.cache_read and not self.calls),
             error=error and encodable(error),
+            **(dict(zip(RATES, other.rates.per_million, strict=True)) if other else {}),
         )
 
-    def _cost(self, usage: Usage) -> tuple[float | None, CostBasis | None]:
+    def _cost(self, model: str, usage: Usage) -> tuple[float | None, CostBasis | None]:
         if usage.billed_usd is not None:
             return usage.billed_usd, "billed"
-        if (prices := self.endpoint.prices) is None:
+        if (prices := self.prices_of(model)) is None:
             return None, None
         cost = prices.cost(usage)
-        for model, advice in usage.advisors:
+        for advisor, advice in usage.advisors:
             if not isinstance(prices, ListPrices):
                 return None, None
             try:
-                cost += replace(prices, model=model).cost(replace(advice, inference_geo=usage.inference_geo))
+                cost += replace(prices, model=advisor).cost(replace(advice, inference_geo=usage.inference_geo))
             except LookupError:
                 return None, None
         return cost, "list_price" if self.endpoint.live else "simulated"
 
     def _note(self, entry: Entry) -> None:
         # The budget first: money is spent whether or not the disk has room to say so.
-        self._budget.note(self._key, entry)
+        self._budget.note(self.key, entry)
         append(self.folder, entry)
 
 
@@ -172,5 +195,5 @@ def _with_advice(usage: Usage) -> Usage:
     return Usage(fresh, read, written, output)
 
 
-def _guess(size: int) -> Usage:
-    return Usage(input=size // 3, output=GUESSED_OUTPUT)
+def _guess(call: Outbound) -> Usage:
+    return Usage(input=len(call.body) // 3, output=GUESSED_OUTPUT)

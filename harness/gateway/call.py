@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import aiohttp
 import tenacity
@@ -12,15 +12,17 @@ import tenacity
 from arms.protocols import PURPOSE_HEADER, RECOVERY_TOOL
 from harness.gateway.accounts import Account
 from harness.gateway.endpoints import Upstream
+from harness.gateway.outbound import COMPACT, Outbound, reply_headers
+from harness.gateway.relay import Relay, with_calls_numbered
+from harness.gateway.tools import used_skills, used_tools
 from harness.gateway.waits import advised_wait
 from harness.stops import Stop
-from prime_context.wire.apis import APIS, ApiName
-from prime_context.wire.chat_stream import numbered
+from prime_context.wire.apis import APIS
 from prime_context.wire.content import MALFORMED
 from prime_context.wire.errors import ErrorKind, classify, describe_refusal, error_fields, write_error
 from prime_context.wire.forwarding import http_proxy_for
 from prime_context.wire.records import Json, Usage
-from prime_context.wire.sse import read_events, write_events
+from prime_context.wire.sse import Frames, read_events
 
 TRIES = 6
 BACKOFF = tenacity.wait_exponential_jitter(multiplier=0.5, max=30, jitter=0.5)
@@ -43,6 +45,9 @@ class Answer:
     purpose: str | None = None
     stop: Stop | None = None
     """Set if a cap or the budget kept the call from being sent."""
+    tools: tuple[str, ...] = ()
+    skills: tuple[str, ...] = ()
+    """The tools and the skills that the reply uses."""
 
     @classmethod
     def failure(cls, message: str, taken: bool) -> "Answer":
@@ -70,40 +75,36 @@ class Call:
         session: aiohttp.ClientSession,
         account: Account,
         upstream: Upstream,
-        api: ApiName,
-        body: Json,
-        headers: Mapping[str, str],
+        outbound: Outbound,
+        relay: Relay | None = None,
     ) -> None:
+        """Without a relay a reply is read whole, so that a stream which breaks can be tried again unseen."""
         self.stalled = False
         """Whether the call outlasted its attempt, and the provider then sent nothing more."""
+        self.abandoned = False
         self._session = session
         self._upstream = upstream
-        self._abandoned = False
         self._account = account
-        self._api = APIS[api]
-        self._body = json.dumps(body).encode()
-        self._purpose = headers.get(PURPOSE_HEADER, "solve")
+        self._outbound = outbound
+        self._relay = relay
+        self._api = APIS[outbound.api]
         self._refusals = 0
         self._heard_late = False
-        self._headers = {
-            name.lower(): value for name, value in headers.items() if name.lower().startswith("anthropic-")
-        }
-        self._headers["content-type"] = "application/json"
-        if key := upstream.key:
-            self._headers |= {"x-api-key": key} if api == "messages" else {"authorization": f"Bearer {key}"}
-        if not account.endpoint.live:
-            self._headers[PURPOSE_HEADER] = self._purpose
 
     def abandon(self) -> None:
         """The attempt has ended. A try under way goes on, so that its cost is known."""
-        self._abandoned = True
+        self.abandoned = True
+
+    async def unmetered(self) -> Answer:
+        """One try at a request that costs nothing."""
+        return await self._exchange(lambda body, headers: Answer(200, body, headers))
 
     async def forward(self, hung_up: Callable[[], bool]) -> Answer:
         """The last try's answer. Once the caller has hung up, a try under way is finished and no other is begun."""
         account = self._account
 
         def unwanted() -> bool:
-            return self._abandoned or hung_up()
+            return self.abandoned or hung_up() or bool(self._relay and self._relay.has_content)
 
         async def try_if_wanted() -> Answer:
             if unwanted():
@@ -120,11 +121,15 @@ class Call:
             before_sleep=count_wait,
             retry_error_callback=_answer,
         )
-        return await retrying(try_if_wanted)
+        try:
+            return await retrying(try_if_wanted)
+        finally:
+            if self._relay:
+                self._relay.close()
 
     async def _try(self) -> Answer:
-        account, started = self._account, time.monotonic()
-        number = await account.sent(self._purpose, len(self._body))
+        account, outbound, started = self._account, self._outbound, time.monotonic()
+        number = await account.sent(outbound)
         # Other attempts may have spent the budget during a wait, or on other machines.
         if stop := account.refusal():
             account.refused(number, stop.reason)
@@ -132,42 +137,41 @@ class Call:
             return Answer(402, json.dumps(said).encode(), {}, "account", said["error"], taken=False, stop=stop)
         answer = Answer.failure("the attempt ended before the reply did", taken=True)
         try:
-            answer = await self._exchange()
+            answer = await self._exchange(self._read)
         finally:
             seconds = time.monotonic() - started
-            if answer.problem == "transient" and self._abandoned:
+            if answer.problem == "transient" and self.abandoned:
                 self.stalled |= not self._heard_late
             elif answer.problem == "transient":
                 account.waited += seconds
             if answer.taken:
                 # A model that refuses has answered: no fault is to blame for that spend.
                 error = None if answer.problem in (None, "policy") else answer.reason
-                purpose = answer.purpose or self._purpose
-                account.charge(number, purpose, answer.usage, len(self._body), seconds, self._refusals, error)
+                served = replace(outbound, purpose=answer.purpose or outbound.purpose)
+                account.charge(number, served, answer.usage, seconds, self._refusals, error)
+                account.observe("tool", *answer.tools)
+                account.observe("skill", *answer.skills)
                 self._refusals = 0
             else:
                 account.refused(number, answer.reason)
                 self._refusals += 1
         return answer
 
-    async def _exchange(self) -> Answer:
-        url = self._upstream.url + self._api.PATH
+    async def _exchange(self, read: Callable[[bytes, Mapping[str, str]], Answer]) -> Answer:
+        outbound, live = self._outbound, self._account.endpoint.live
+        url = outbound.url
         try:
             # A redirect would carry the key to wherever it points.
             async with self._session.post(
                 url,
-                data=self._body,
-                headers=self._headers,
+                params=outbound.query,
+                data=outbound.body,
+                headers=outbound.headers if live else {**outbound.headers, PURPOSE_HEADER: outbound.purpose},
                 allow_redirects=False,
                 proxy=http_proxy_for(url),
-                timeout=TIMEOUT if self._account.endpoint.live else aiohttp.ClientTimeout(),
+                timeout=TIMEOUT if live else aiohttp.ClientTimeout(),
             ) as response:
-                # Whole, so that a stream which breaks can be tried again without the arm knowing.
-                chunks = []
-                async for chunk in response.content.iter_any():
-                    chunks.append(chunk)
-                    self._heard_late = self._abandoned
-                body = self._redact(b"".join(chunks))
+                body = await self._receive(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             return Answer.failure(f"cannot reach {url} ({type(error).__name__})", taken=False)
         except (aiohttp.ClientError, TimeoutError) as error:
@@ -179,9 +183,22 @@ class Call:
                 return Answer.blocked(_policy_block(said), None, taken=False)
             return Answer(response.status, body, headers, problem, said, taken=False)
         try:
-            return await asyncio.to_thread(self._read, body, headers)
+            return await asyncio.to_thread(read, body, headers)
         except MALFORMED as error:
             return Answer.failure(f"the reply from {url} is incomplete or malformed: {error}", taken=True)
+
+    async def _receive(self, response: aiohttp.ClientResponse) -> bytes:
+        streamed = response.status == 200 and response.content_type == "text/event-stream"
+        relay, frames, chunks = self._relay if streamed else None, Frames(), []
+        if relay:
+            relay.begin(reply_headers(response.headers))
+        async for chunk in response.content.iter_any():
+            chunks.append(chunk)
+            self._heard_late = self.abandoned
+            if relay:
+                for frame in frames.feed(chunk):
+                    relay.add(self._redact(frame))
+        return self._redact(b"".join(chunks))
 
     def _read(self, raw: bytes, headers: Mapping[str, str]) -> Answer:
         streamed = headers.get("content-type", "").startswith("text/event-stream")
@@ -189,15 +206,19 @@ class Call:
         body = self._api.assemble(events) if streamed else json.loads(raw)
         if body.get("error"):
             return self._error_inside(body, events, headers)
+        if self._outbound.url.endswith(COMPACT):
+            # Its output is the history again, with calls that have already been counted.
+            return Answer(200, raw, headers, usage=self._api.read_usage(body))
         reply = self._api.read_reply(body)
         if reply.refusal:
             return Answer.blocked(reply.refusal, reply.usage)
-        if self._api is APIS["chat"] and (mended := list(numbered(events))) != events:
-            # Another's agent would join two calls that share an index.
-            raw = write_events(mended)
-        tools = {call.name for call in reply.message.calls}
-        purpose = "recovery" if tools == {RECOVERY_TOOL} and self._purpose == "solve" else headers.get(PURPOSE_HEADER)
-        return Answer(200, raw, headers, usage=reply.usage, purpose=purpose)
+        if streamed:
+            raw = with_calls_numbered(self._outbound.api, raw)
+        calls = reply.message.calls
+        tools, skills = tuple(used_tools(body, calls)), tuple(used_skills(calls))
+        recovers = set(tools) == {RECOVERY_TOOL} and self._outbound.purpose == "solve"
+        purpose = "recovery" if recovers else headers.get(PURPOSE_HEADER)
+        return Answer(200, raw, headers, usage=reply.usage, purpose=purpose, tools=tools, skills=skills)
 
     def _error_inside(self, body: Json, events: list[Json], headers: Mapping[str, str]) -> Answer:
         """An error status says it to the arm better than a reply that has one inside."""

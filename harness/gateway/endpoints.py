@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from harness.errors import BadInput
-from harness.gateway.prices import GivenPrices, ListPrices, PriceList
+from harness.gateway.prices import GivenPrices, ListPrices, PriceList, list_prices
 from prime_context.user_files import suggestion
 from prime_context.wire.apis import ApiName
 from reports.data.schema import ModelInfo, Simulated
@@ -54,6 +54,13 @@ class Endpoint:
     upstream: Upstream | None = None
     """None for the models that the harness serves itself."""
     window_was_set: bool = False
+    date: datetime = SIMULATED_PRICES.date
+    """Of the list prices."""
+
+    def listed(self, model: str) -> ListPrices | None:
+        """The prices of another model at this address. A simulated one stands in for the maker of its API."""
+        maker = "anthropic" if self.api == "messages" else "openai"
+        return list_prices(self.provider if self.live else maker, model, self.date)
 
     @property
     def live(self) -> bool:
@@ -100,17 +107,14 @@ def _with_listed_window(choice: ModelChoice, date: datetime, with_key: bool) -> 
     if provider not in PROVIDERS and not base_url:
         raise BadInput(f"unknown provider `{provider}` needs a --base-url; {suggestion(provider, list(PROVIDERS))}")
     usual_url, usual_api = PROVIDERS.get(provider, ("", "chat"))
-    listed: ListPrices | None = ListPrices(provider, name, date)
-    try:
-        window = listed and listed.window
-    except LookupError:
-        listed = window = None
+    listed = list_prices(provider, name, date)
+    window = (listed.window if listed else None) or DEFAULT_WINDOW
     prices = GivenPrices.parse(price) if price else listed
     upstream = Upstream(_checked_url(base_url or usual_url), provider_key(provider) if with_key else "")
     if (api or usual_api) == "messages" and choice.effort in ("none", "minimal"):
         raise BadInput(f"the Messages API has no effort `{choice.effort}`; use low, or default to send none")
     wanted = None if choice.effort == "default" else choice.effort
-    return Endpoint("live", provider, name, api or usual_api, wanted, prices, window or DEFAULT_WINDOW, upstream)
+    return Endpoint("live", provider, name, api or usual_api, wanted, prices, window, upstream, date=date)
 
 
 def _checked_url(text: str) -> str:

@@ -36,14 +36,14 @@ class GivenPrices:
     rates: Prices
 
     @classmethod
-    def parse(cls, text: str) -> "GivenPrices":
+    def parse(cls, text: str, source: str = "--price") -> "GivenPrices":
         try:
             fresh, read, written, output = numbers = [float(part) for part in text.split(",")]
             if all(0 <= number < math.inf for number in numbers):
-                return cls(Prices(input=fresh, cache_read=read, cache_write=written, output=output, source="--price"))
+                return cls(Prices(input=fresh, cache_read=read, cache_write=written, output=output, source=source))
         except ValueError:
             pass
-        raise BadInput("--price takes INPUT,CACHE_READ,CACHE_WRITE,OUTPUT in dollars a million tokens: 5,0.5,6.25,30")
+        raise BadInput(f"{source} takes INPUT,CACHE_READ,CACHE_WRITE,OUTPUT in dollars a million tokens: 5,0.5,6.25,30")
 
     def cost(self, usage: Usage) -> float:
         counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
@@ -64,7 +64,7 @@ class ListPrices:
     def window(self) -> int | None:
         return self._calculate(Usage()).model.context_window
 
-    @property
+    @functools.cached_property
     def rates(self) -> Prices:
         samples = {name: Usage(**{name: 1000}) for name in ("input", "cache_read", "cache_write", "output")}  # type: ignore[arg-type]
         rates = {name: float(self._calculate(usage).total_price * 1000) for name, usage in samples.items()}
@@ -101,3 +101,13 @@ class ListPrices:
             genai_request_timestamp=datetime.combine(self.date, hour),
             price_context={key: term for key, term in terms.items() if term and term not in USUAL_TERMS},
         )
+
+
+@functools.lru_cache(256)
+def list_prices(provider: str, model: str, date: datetime) -> ListPrices | None:
+    prices = ListPrices(provider, model, date)
+    try:
+        prices.cost(Usage())
+    except LookupError:
+        return None
+    return prices

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +16,7 @@ from arms.hosts.pi import PURPOSES
 from arms.hosts.tap import purpose_of
 from arms.protocols import PURPOSE_HEADER
 from harness.gateway.endpoints import Endpoint, Upstream
+from harness.gateway.outbound import COUNTING
 from harness.gateway.serving import SCRIPT_FAILED, credential, refuse, serve
 from harness.models.protocol import Caller
 from harness.models.summary import extract
@@ -55,16 +57,21 @@ class Player(ABC):
 @dataclass
 class _Connection:
     player: Player
-    cache: SimulatedCache = field(default_factory=SimulatedCache)
+    model: str
+    """The one that the player plays: the first to be offered tools."""
+    caches: dict[str, SimulatedCache] = field(default_factory=lambda: defaultdict(SimulatedCache))
     has_tools: bool = False
 
     def purpose(self, request: Request, stated: str) -> str:
         """What a call is for. An outside agent or proxy may not say so in the header."""
-        self.has_tools |= bool(request.tools)
+        if request.tools and not self.has_tools:
+            self.has_tools, self.model = True, request.model
         if stated != "solve":
             return stated
         if any(purpose_of(request, {"compaction": phrase}) != "solve" for phrase in SUMMARY_PHRASES):
             return "compaction"
+        if request.model != self.model:
+            return "child" if request.tools else "auxiliary"
         return "auxiliary" if self.has_tools and not request.tools else "solve"
 
 
@@ -86,13 +93,15 @@ class SimulatedModel(ABC):
     async def start(self) -> AsyncIterator[None]:
         # Loading the vocabulary holds up every thread, so it is done before any clock runs.
         encoding()
-        async with serve(web.post(api.PATH, partial(self._handle, api)) for api in APIS.values()) as self._url:
+        routes = [web.post(api.PATH, partial(self._handle, api)) for api in APIS.values()]
+        routes += [web.post(path, partial(_count, APIS[name])) for path, name in COUNTING.items()]
+        async with serve(routes) as self._url:
             yield
 
     @contextlib.asynccontextmanager
     async def connect(self, caller: Caller) -> AsyncIterator[Upstream]:
         key, player = secrets.token_urlsafe(24), await self.player(caller)
-        self._connections[key] = _Connection(player)
+        self._connections[key] = _Connection(player, self.endpoint.name)
         try:
             yield Upstream(self._url, key)
         finally:
@@ -109,19 +118,24 @@ class SimulatedModel(ABC):
         if purpose == "compaction":
             move = Move(Assistant(extract(request.messages)))
             connection.player.compactions += 1
-        elif purpose != "solve" and not request.tools:
+        elif purpose != "solve" and (not request.tools or request.model != connection.model):
             move = Move(Assistant(NO_ADVICE.get(purpose, "NONE")))
         else:
             try:
                 move = await connection.player.move(request)
             except ScriptFailed as failure:
                 return refuse(400, SCRIPT_FAILED, str(failure))
-        usage = await asyncio.to_thread(connection.cache.usage, request, move.message)
+        usage = await asyncio.to_thread(connection.caches[request.model].usage, request, move.message)
         reply = api.write_reply(Reply(move.message, usage), request.model, f"sim_{secrets.token_hex(8)}")
         headers = {PURPOSE_HEADER: "recovery" if move.recovery else purpose}
         if body.get("stream"):
             return web.Response(body=write_events(api.stream(reply)), content_type="text/event-stream", headers=headers)
         return web.json_response(reply, headers=headers)
+
+
+async def _count(api: Api, http: web.Request) -> web.Response:
+    usage = await asyncio.to_thread(SimulatedCache().usage, api.read_request(await http.json()), Assistant())
+    return web.json_response({"input_tokens": usage.prompt})
 
 
 class SinglePlayerModel(SimulatedModel):

@@ -10,6 +10,7 @@ from harness.attempt.unrecorded import rehearse
 from harness.errors import BadInput
 from harness.gateway.caps import DEFAULT_TOKENS, check_caps
 from harness.gateway.endpoints import PROVIDERS, Endpoint, ModelChoice, choose_endpoint
+from harness.gateway.prices import GivenPrices
 from harness.models.manual import ManualModel
 from harness.models.protocol import LiveModel, Model
 from harness.models.reference import ReferenceModel
@@ -65,6 +66,9 @@ class Experiment:
         # Only --model can make a run spend money, whatever an arm's file says.
         choices = {arm.name: _choice_of(arm, choice) for arm in arms} if endpoint.live else {}
         own = {name: choose_endpoint(each, started, with_key) for name, each in choices.items() if each != choice}
+        for arm in arms:
+            for name, price in (arm.settings.prices or {}).items():
+                GivenPrices.parse(price, f"`{name}` in the [prices] of {arm.name}")
         caps = _caps(spec, [own.get(arm.name, endpoint) for arm in arms])
         model, authors = _model_for(endpoint, tasks)
         if spec.scheduler and model.interactive:

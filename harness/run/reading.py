@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from harness.attempt.outcome import result_of
 from harness.store.folder import OPTIONS_FILE, attempt_folders, write_record
+from harness.store.observations import read_observations
 from harness.store.records import Result
 from reports.data.folder import read_info
 from reports.data.schema import Selection
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 
 
 def read_results(folder: Path) -> Iterator[Result]:
-    return (result_of(path, key, "it had not ended") for key, path in attempt_folders(folder))
+    for key, path in attempt_folders(folder):
+        yield result_of(path, key, "it had not ended").model_copy(update={"observations": read_observations(path)})
 
 
 def read_run(folder: Path, select: Selection = "first") -> "Run":

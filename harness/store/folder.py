@@ -64,10 +64,11 @@ def write_record(folder: Path, info: RunInfo, results: Iterable[Result]) -> None
     """run.json comes last: until it says that the run has finished, the tables are not believed."""
     from reports.data.tables import write_tables
 
-    attempts, calls, checks = [], [], []
+    attempts, calls, checks, observations = [], [], [], []
     for result in results:
         attempts.append(result.attempt)
         calls += result.calls
         checks += result.checks
-    write_tables(folder, attempts, calls, checks)
+        observations += result.observations
+    write_tables(folder, attempts, calls, checks, observations)
     write_info(folder, info)

@@ -18,7 +18,8 @@ JOURNAL = "calls.jsonl"
 
 
 class Entry(BaseModel):
-    event: Literal["sent", "refused", "ended"]
+    event: Literal["sent", "refused", "ended", "halted"]
+    """`halted` is about no call: the attempt has stopped the whole run."""
     number: int
     """Of the try, from 1. A later entry takes the place of an earlier one with its number."""
     time: float = Field(default_factory=time.time)

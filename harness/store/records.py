@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from harness.errors import BadInput
 from reports.data.folder import replacing
-from reports.data.schema import AttemptKey, AttemptRow, CallRow, CheckRow
+from reports.data.schema import AttemptKey, AttemptRow, CallRow, CheckRow, ObservationRow
 
 RESULT_FILE = "attempt.json"
 
@@ -16,6 +16,8 @@ class Result(BaseModel):
     attempt: AttemptRow
     calls: list[CallRow]
     checks: list[CheckRow]
+    observations: list[ObservationRow] = Field(default=[], exclude=True)
+    """They have a file of their own, and are added when a whole run is read."""
 
     @property
     def why(self) -> str:

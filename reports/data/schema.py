@@ -1,4 +1,4 @@
-"""What a run folder holds: `run.json` and the rows of its three tables.
+"""What a run folder holds: `run.json` and the rows of its tables.
 
 An unknown quantity is None, never zero. Money is in US dollars and time in seconds.
 """
@@ -18,6 +18,18 @@ CostBasis = Literal["billed", "list_price", "simulated"]
 FAULTS = ["error", "interrupted"]
 """The outcomes that are no result of the arm."""
 BUCKETS = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
+RATES = ["input_price", "cache_read_price", "cache_write_price", "output_price"]
+Observed = Literal[
+    "model",  # Of the attempt's first main request.
+    "system_prompt",  # Of that request.
+    "first_request",  # A digest of it.
+    "effort",  # Each that a main request asked for; empty for none.
+    "offered_tool",  # Each that a main request offered.
+    "tool",  # A row for each use.
+    "skill",  # A row for each use.
+    "refusal",  # Why the gateway refused a call.
+    "untreated",  # What the requests lacked, which stopped the run.
+]
 
 
 class Record(BaseModel):
@@ -164,6 +176,18 @@ class CallRow(AttemptKey):
     warm_start: bool
     """A first call that read from the cache, which another attempt must then have filled."""
     error: str | None
+    input_price: float | None = None
+    """This and the next three are dollars for a million tokens. They are given if the model is not the arm's own."""
+    cache_read_price: float | None = None
+    cache_write_price: float | None = None
+    output_price: float | None = None
+
+
+class ObservationRow(AttemptKey):
+    """Something that the gateway saw in an attempt's requests or replies."""
+
+    kind: Observed
+    value: str
 
 
 class CheckRow(AttemptKey):

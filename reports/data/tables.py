@@ -1,5 +1,6 @@
-"""The three Parquet tables of a run folder, and a run loaded from them."""
+"""The Parquet tables of a run folder, and a run loaded from them."""
 
+import dataclasses
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from reports.data.schema import (
     AttemptRow,
     CallRow,
     CheckRow,
+    ObservationRow,
+    Observed,
     Outcome,
     RunInfo,
     Selection,
@@ -32,6 +35,7 @@ _FILES: dict[type[AttemptKey], str] = {
     AttemptRow: "attempts.parquet",
     CallRow: "calls.parquet",
     CheckRow: "checks.parquet",
+    ObservationRow: "observations.parquet",
 }
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _PANDAS_TYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
@@ -49,6 +53,7 @@ class Run:
     checks: pd.DataFrame
     select: Selection = "first"
     """Which of several attempts counts."""
+    observations: pd.DataFrame = dataclasses.field(default_factory=lambda: _no_rows(ObservationRow))
 
     @property
     def arms(self) -> list[str]:
@@ -73,16 +78,37 @@ class Run:
         """No live model ran, so the run says nothing of time or pass rate."""
         return self.info.model.kind in get_args(Simulated)
 
+    @property
+    def untreated(self) -> list[str]:
+        """Why an arm's treatment was not applied, unless the attempt has since run again with a result."""
+        rows = self.observations[self.observations["kind"] == "untreated"].set_index(["task", "repeat", "arm"])
+        return [] if rows.empty else list(rows.loc[~rows.index.isin(self.settled()), "value"].unique())
+
+    def observed(self, kind: Observed, arm: str) -> list[str]:
+        """The distinct values that were seen under an arm."""
+        rows = self.observations
+        return sorted(rows.loc[(rows["kind"] == kind) & (rows["arm"] == arm), "value"].unique())
+
+    def effort_of(self, arm: str) -> str:
+        """As it was sent or, where that was not recorded, as it was set."""
+        efforts = self.observed("effort", arm) or [self.info.model_of(arm).effort or ""]
+        return " and ".join(effort or "default" for effort in efforts)
+
 
 def write_tables(
-    folder: Path, attempts: Sequence[AttemptRow], calls: Sequence[CallRow], checks: Sequence[CheckRow]
+    folder: Path,
+    attempts: Sequence[AttemptRow],
+    calls: Sequence[CallRow],
+    checks: Sequence[CheckRow],
+    observations: Sequence[ObservationRow] = (),
 ) -> None:
-    """Write the tables, sorted. Each is replaced atomically, and none until all three are written."""
+    """Write the tables, sorted. Each is replaced atomically, and none until all are written."""
     tables = {
         _FILES[AttemptRow]: _to_arrow(AttemptRow, sorted(attempts, key=attrgetter(*KEY))),
         _FILES[CallRow]: _to_arrow(CallRow, sorted(calls, key=attrgetter(*KEY, "call"))),
         # The sort is stable, so an attempt's checks stay in the judge's order.
         _FILES[CheckRow]: _to_arrow(CheckRow, sorted(checks, key=attrgetter(*KEY))),
+        _FILES[ObservationRow]: _to_arrow(ObservationRow, sorted(observations, key=attrgetter(*KEY))),
     }
     # The stack unwinds backwards: an attempt never appears before its calls and checks.
     with ExitStack() as stack:
@@ -94,7 +120,7 @@ def load_run(folder: Path, select: Selection = "first") -> Run:
     """Read a run folder, or raise `RunFolderError`."""
     info = read_info(folder)
     frames = {model: _read(folder / name, model) for model, name in _FILES.items()}
-    run = Run(info, frames[AttemptRow], frames[CallRow], frames[CheckRow], select)
+    run = Run(info, frames[AttemptRow], frames[CallRow], frames[CheckRow], select, frames[ObservationRow])
     _check_attempts(run, folder / _FILES[AttemptRow])
     return run
 
@@ -112,20 +138,27 @@ def _schema(model: type[AttemptKey]) -> pa.Schema:
 def _to_arrow(model: type[AttemptKey], rows: Sequence[AttemptKey]) -> pa.Table:
     schema = _schema(model)
     columns = {name: [getattr(row, name) for row in rows] for name in schema.names}
-    for field in schema:
-        if field.type == pa.string():
-            columns[field.name] = [text and encodable(text) for text in columns[field.name]]
+    for name in schema.names:
+        if schema.field(name).type == pa.string():
+            columns[name] = [text and encodable(text) for text in columns[name]]
     return pa.table(columns, schema=schema)
 
 
+def _no_rows(model: type[AttemptKey]) -> pd.DataFrame:
+    return pd.DataFrame({each.name: _series(pa.nulls(0, each.type)) for each in _schema(model)})
+
+
 def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
-    schema = _schema(model)
+    """A run from an earlier release has no observations, and no column that has a default."""
+    if model is ObservationRow and not path.exists():
+        return _no_rows(model)
+    schema, required = _schema(model), [name for name, each in model.model_fields.items() if each.is_required()]
     try:
         with path.open("rb") as file:
             stored = pq.ParquetFile(file, page_checksum_verification=True)
-            if missing := [name for name in schema.names if name not in stored.schema_arrow.names]:
+            if missing := [name for name in required if name not in stored.schema_arrow.names]:
                 raise RunFolderError(f"{path} is damaged: it has no column {missing[0]}")
-            frame = pd.DataFrame({field.name: _column(stored, field) for field in schema}, copy=False)
+            frame = pd.DataFrame({each.name: _column(stored, each) for each in schema}, copy=False)
     except FileNotFoundError:
         raise RunFolderError(f"{path} is missing; `pcbench run --resume` writes the tables again") from None
     except PermissionError as error:
@@ -139,8 +172,13 @@ def _read(path: Path, model: type[AttemptKey]) -> pd.DataFrame:
 
 def _column(stored: pq.ParquetFile, field: pa.Field) -> "pd.Series[Any]":
     """One at a time, so that a large table is never in memory twice."""
-    column = stored.read([field.name]).cast(pa.schema([field])).column(0)
-    if field.type == pa.string():
+    if field.name not in stored.schema_arrow.names:
+        return _series(pa.nulls(stored.metadata.num_rows, field.type))
+    return _series(stored.read([field.name]).cast(pa.schema([field])).column(0))
+
+
+def _series(column: "pa.Array[Any] | pa.ChunkedArray[Any]") -> "pd.Series[Any]":
+    if column.type == pa.string():
         # By way of a dictionary, a name that is in a million rows is one object.
         return pd.Series(column.dictionary_encode().to_pandas().astype(object), dtype=_TEXT)
     return pd.Series(column.to_pandas(types_mapper=_PANDAS_TYPES.get))

@@ -1,14 +1,18 @@
 """Where a comparison's money went, and how it came out for each class of task. Both cover all attempts of its pairs."""
 
-import math
+from collections.abc import Mapping
 
 import pandas as pd
 
+from reports.data.schema import BUCKETS
+from reports.data.tables import KEY
 from reports.stats.compare import Comparison
 from reports.stats.ledger import Ledger, of_arm
+from reports.stats.pricing import bucket_costs, other_rates, surcharge
 from reports.text import Table, change, count, dollars
 
-_BUCKETS = {"input": "Uncached input", "cache_read": "Cache read", "cache_write": "Cache write", "output": "Output"}
+_KINDS = ["Uncached input", "Cache read", "Cache write", "Output"]
+_CALL_COLUMNS = [*KEY, *BUCKETS, "purpose", "model", "cost_usd"]
 _CLASSES = ["N", "L", "M", "H"]
 
 
@@ -19,36 +23,59 @@ def _paired(ledger: Ledger, comparison: Comparison) -> list[pd.DataFrame]:
     return list(theirs.align(ours, join="inner", axis="index"))
 
 
+def _paired_calls(ledger: Ledger, comparison: Comparison) -> pd.DataFrame:
+    """The answered calls that the two sides are charged for, in those pairs."""
+    attempts, pairs = ledger.attempts, _paired(ledger, comparison)[0].index
+    chosen = attempts["charged"] & attempts["arm"].isin([comparison.baseline, comparison.arm])
+    chosen &= attempts.set_index(["task", "repeat"]).index.isin(pairs)
+    calls = ledger.run.calls
+    return calls.loc[calls["error"].isna(), _CALL_COLUMNS].merge(attempts.loc[chosen, KEY], on=KEY)
+
+
 def bucket_table(ledger: Ledger, comparison: Comparison) -> Table:
-    """Each kind of token at the run's base prices. It has no rows if a price or a count is unknown."""
-    arms, sides = [comparison.baseline, comparison.arm], _paired(ledger, comparison)
-    prices = [ledger.run.info.model_of(arm).prices for arm in arms]
-    amounts = {}
-    for bucket, title in _BUCKETS.items():
-        rates = [getattr(each, bucket) / 1e6 if each else math.nan for each in prices]
-        tokens = [side[f"{bucket}_tokens"].sum(skipna=False) for side in sides]
-        amounts[title] = [number * rate for number, rate in zip(tokens, rates, strict=True)]
-    amounts["Total"] = totals = [sum(column) for column in zip(*amounts.values(), strict=True)]
-    rows = [[title, *map(dollars, each), gap(*each)] for title, each in amounts.items()]
-    known = len(sides[0]) and not any(map(math.isnan, totals))
-    return Table(["Kind of token", *arms, "Difference"], rows if known else [], [*arms, "Difference"])
+    """Each kind of token at its model's base prices. It has no rows if a price or a count is unknown."""
+    run, arms, calls = ledger.run, [comparison.baseline, comparison.arm], _paired_calls(ledger, comparison)
+    header, sides = ["Kind of token", *arms, "Difference"], []
+    for arm, side in zip(arms, _paired(ledger, comparison), strict=True):
+        prices = run.info.model_of(arm).prices
+        if prices is None or side.empty or side[BUCKETS].isna().any(axis=None):
+            return Table(header, [])
+        extra = surcharge(calls[calls["arm"] == arm], prices, other_rates(run, arm))[BUCKETS].sum()
+        amounts = bucket_costs(side, prices).sum() + extra
+        sides.append([*amounts, amounts.sum()])
+    rows = [[title, *map(dollars, each), gap(*each)] for title, *each in zip([*_KINDS, "Total"], *sides, strict=True)]
+    return Table(header, rows, header[1:])
 
 
 def purpose_table(ledger: Ledger, comparison: Comparison) -> Table:
     """The cost and the number of calls for each purpose."""
-    arms, pairs = [comparison.baseline, comparison.arm], _paired(ledger, comparison)[0].index
-    calls = ledger.purposes.reset_index(["arm", "attempt"])
-    calls = calls[calls.index.isin(pairs) & calls["arm"].isin(arms)]
+    calls = _paired_calls(ledger, comparison)
+    purposes = sorted(set(calls["purpose"]), key=lambda name: (name != "solve", name))
+    groups = {f"Calls for {purpose}": calls["purpose"] == purpose for purpose in purposes}
+    return _calls_table("Purpose", comparison, calls, groups)
+
+
+def model_table(ledger: Ledger, comparison: Comparison) -> Table:
+    """The same for each model. It has no rows if there is only one."""
+    calls = _paired_calls(ledger, comparison)
+    models = sorted(set(calls["model"]))
+    groups = {f"Calls to {model}": calls["model"] == model for model in models}
+    return _calls_table("Model", comparison, calls, groups if len(models) > 1 else {})
+
+
+def _calls_table(
+    heading: str, comparison: Comparison, calls: pd.DataFrame, groups: Mapping[str, "pd.Series[bool]"]
+) -> Table:
+    arms = [comparison.baseline, comparison.arm]
 
     def row(title: str, chosen: pd.DataFrame) -> list[str]:
-        each = chosen.groupby("arm")[["cost", "calls"]].sum().reindex(arms, fill_value=0)
-        cells = [f"{dollars(cost)} in {count(calls)}" for cost, calls in zip(each["cost"], each["calls"], strict=True)]
-        return [title, *cells, gap(*each["cost"])]
+        each = chosen.groupby("arm")["cost_usd"].agg(["sum", "size"]).reindex(arms, fill_value=0)
+        cells = [f"{dollars(cost)} in {count(calls)}" for cost, calls in zip(each["sum"], each["size"], strict=True)]
+        return [title, *cells, gap(*each["sum"])]
 
-    purposes = sorted(set(calls["purpose"]), key=lambda name: (name != "solve", name))
-    rows = [row(f"Calls for {purpose}", calls[calls["purpose"] == purpose]) for purpose in purposes]
+    rows = [row(title, calls[chosen]) for title, chosen in groups.items()]
     total = [row("Total", calls)] if rows else []
-    return Table(["Purpose", *arms, "Difference"], rows + total, [*arms, "Difference"])
+    return Table([heading, *arms, "Difference"], rows + total, [*arms, "Difference"])
 
 
 def gap(baseline: float, arm: float) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reports.render import listings, method, notices, scoreboard
+from reports.render import listings, method, notices, requests, scoreboard
 from reports.stats.bootstrap import MIN_TASKS
 from reports.stats.compare import compare_arms
 from reports.stats.decision import PASS_MARGIN
@@ -29,6 +29,8 @@ def contents(ledger: Ledger) -> dict[str, Any]:
         "unknown": listings.unknown_table(ledger),
         "warm_starts": listings.warm_starts_table(run),
         "failures": listings.failures_table(ledger),
+        "uses": requests.use_table(ledger),
+        "sent": requests.sent_table(run),
         "method": method.method_table(run),
         "arms": method.arms_table(run.info),
         "tasks": method.tasks_table(run.info),

@@ -7,8 +7,9 @@ import pandas as pd
 
 from reports.data.schema import FAULTS
 from reports.data.tables import KEY, Run
+from reports.render.requests import refusals
 from reports.stats.ledger import SLOT, Ledger, of_arm
-from reports.text import DETAIL_LIMIT, MOST_ROWS, Table, change, count, dollars, plain, seconds, spend
+from reports.text import DETAIL_LIMIT, MOST_ROWS, Table, change, count, dollars, plain, plural, seconds, spend
 
 Cell = Callable[[Any], str]
 """Makes a cell from a row of a frame."""
@@ -84,14 +85,16 @@ def warm_starts_table(run: Run) -> Table:
 
 
 def failures_table(ledger: Ledger) -> Table:
-    """Why attempts ended early, the calls that went wrong and the checks that failed."""
+    """Why attempts ended early, the calls that went wrong or were refused, and the checks that failed."""
     run, attempts = ledger.run, ledger.attempts
     ended = attempts[attempts["error"].notna() & ~attempts["outcome"].isin(FAULTS)]
     calls = run.calls[run.calls["error"].notna()]
     checks = run.checks[~run.checks["passed"]]
+    refused = refusals(run).groupby([*KEY, "value"], as_index=False).size()
     parts = [
         ended[KEY].assign(what="attempt: " + ended["outcome"], detail=ended["error"]),
         calls[KEY].assign(what="call " + calls["call"].astype(str), detail=calls["error"]),
+        refused[KEY].assign(what=[plural(n, "refused call") for n in refused["size"]], detail=refused["value"]),
         checks[KEY].assign(what=checks["kind"] + " check: " + checks["name"], detail=checks["detail"]),
     ]
     columns: dict[str, Cell] = {

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from reports.data.schema import Caps, ModelInfo, Prices, RunInfo
 from reports.data.tables import Run
 from reports.stats.ledger import SELECTION_RULES
+from reports.stats.pricing import other_rates
 from reports.text import MOST_ROWS, UNKNOWN, Table, plain, plural
 
 _SETTINGS_LIMIT = 2000
@@ -31,11 +32,19 @@ def method_table(run: Run) -> Table:
     if info.source:
         return Table(["Item", "Value"], [("Imported from", info.source), ("Plan", plan_line(info)), *plan.items()])
     own = {arm.name: arm.model for arm in info.arms if arm.model}
+    # An agent may send an effort of its own, so the one that was set is given only if nothing better is known.
+    with_effort = not (run.observations["kind"] == "effort").any()
+    other_prices = {
+        f"Prices of {model} under {arm}": _rates(*rates)
+        for arm in run.arms
+        for model, rates in other_rates(run, arm).items()
+    }
     rows = {
-        "Model": _model(info.model),
-        **{f"Model of {arm}": f"{_model(model)}; prices {_prices(model.prices)}" for arm, model in own.items()},
+        "Model": _model(info.model, with_effort),
+        **{f"Model of {arm}": f"{_model(m, with_effort)}; prices {_prices(m.prices)}" for arm, m in own.items()},
         "Models called": ", ".join(sorted(run.calls["model"].unique())) or "none recorded",
         "Prices": _prices(info.model.prices),
+        **other_prices,
         "Cost basis": "; ".join(_COST_BASES.get(basis, basis) for basis in bases) or UNKNOWN,
         "Caps": _caps(info.caps),
         "Plan": f"{plan_line(info)}; concurrency {info.concurrency}; seed {info.seed}"
@@ -56,7 +65,11 @@ def method_table(run: Run) -> Table:
 def arms_table(info: RunInfo) -> Table:
     rows = []
     for arm in info.arms:
-        settings = plain(json.dumps(arm.settings, sort_keys=True, ensure_ascii=False), _SETTINGS_LIMIT)
+        # Only the built-in agent has this prompt.
+        shown = {
+            key: value for key, value in arm.settings.items() if key != "system_prompt" or "host" not in arm.settings
+        }
+        settings = plain(json.dumps(shown, sort_keys=True, ensure_ascii=False), _SETTINGS_LIMIT)
         name = f"{arm.name} (baseline)" if arm is info.arms[0] else arm.name
         rows.append([name, arm.description, arm.version, settings if arm.settings else "none"])
     return Table(["Arm", "Description", "Version", "Settings"], rows)
@@ -72,10 +85,10 @@ def tasks_table(info: RunInfo) -> Table:
     )
 
 
-def _model(model: ModelInfo) -> str:
+def _model(model: ModelInfo, with_effort: bool) -> str:
     parts = [f"{model.name} ({model.kind})", f"{model.api} API"]
-    if model.effort:
-        parts.append(f"effort {model.effort}")
+    if model.effort and with_effort:
+        parts.append(f"effort {model.effort} asked for")
     if model.window:
         parts.append(f"a window of {model.window:,} tokens")
     if model.base_url:
@@ -84,11 +97,13 @@ def _model(model: ModelInfo) -> str:
 
 
 def _prices(prices: Prices | None) -> str:
-    if prices is None:
-        return UNKNOWN
+    return f"{_rates(*prices.per_million)} ({prices.source})" if prices else UNKNOWN
+
+
+def _rates(fresh: float, read: float, written: float, output: float) -> str:
     return (
-        f"${prices.input:g} uncached input, ${prices.cache_read:g} cache read, ${prices.cache_write:g} cache write "
-        f"and ${prices.output:g} output per million tokens ({prices.source})"
+        f"${fresh:g} uncached input, ${read:g} cache read, ${written:g} cache write "
+        f"and ${output:g} output per million tokens"
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from reports.data.schema import FAULTS
 from reports.data.tables import Run
+from reports.render.requests import alike_arms, other_models, refusals
 from reports.stats.ledger import Ledger, of_arm
 from reports.text import DETAIL_LIMIT, dollars, plain, plural
 
@@ -53,17 +54,35 @@ def kind_notices(run: Run) -> list[Notice]:
     ]
 
 
+def _about_requests(run: Run) -> list[Notice]:
+    notices = [
+        Notice("A treatment was not applied.", f"The run stopped, as {plain(cause, DETAIL_LIMIT)}.")
+        for cause in run.untreated
+    ]
+    for one, other in [] if run.untreated else alike_arms(run):
+        body = "Their settings differ, but the change acts only later, as a hook may, or not at all."
+        notices.append(Notice(f"{plain(one)} and {plain(other)} sent the same first request in every task.", body))
+    for arm, model in other_models(run):
+        body = f"Its main requests went to {plain(model, 120)}, not to {plain(run.info.model_of(arm).name, 120)}."
+        notices.append(Notice(f"{plain(arm)} chose its own model.", body))
+    for arm, refused in refusals(run).groupby("arm"):
+        lead = f"The gateway refused {plural(len(refused), 'call')} under {plain(str(arm))}."
+        reasons = plain("; ".join(refused["value"].unique()), DETAIL_LIMIT)
+        notices.append(Notice(lead, f"The agent had to do without, so it may not have worked as usual: {reasons}."))
+    return notices
+
+
 def warnings(ledger: Ledger) -> list[Notice]:
     """Whatever makes the figures cover less than the plan, or biases them."""
     run, states = ledger.run, ledger.counted["state"]
-    notices = []
+    notices = _about_requests(run)
 
     owed_a_retry = ledger.counted["done"] & ~ledger.counted["settled"]
     unfinished = int((states.isin(["not run", "interrupted"]) | owed_a_retry).sum())
     if unfinished or run.info.stopped is not None:
         body = f"No result yet for {unfinished:,} of {plural(len(states), 'planned attempt')}." if unfinished else ""
-        if run.info.stopped is not None:
-            body += f" It stopped early: {plain(run.info.stopped, DETAIL_LIMIT)}"
+        if run.info.stopped not in (None, *run.untreated):
+            body += f" It stopped early: {plain(str(run.info.stopped), DETAIL_LIMIT)}"
         notices.append(Notice("This run is incomplete.", body.strip()))
 
     if run.select == "best":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reports.data.schema import FAULTS
-from reports.render.breakdown import bucket_table, class_table, purpose_table
+from reports.render.breakdown import bucket_table, class_table, model_table, purpose_table
 from reports.stats.bootstrap import Interval, smallest_detectable
 from reports.stats.compare import Comparison, Difference, Scope
 from reports.stats.ledger import Ledger, of_arm
@@ -46,6 +46,7 @@ class Board:
     both_pass: Table
     buckets: Table
     purposes: Table
+    models: Table
     classes: Table
 
 
@@ -124,6 +125,7 @@ def make_board(ledger: Ledger, comparison: Comparison) -> Board:
         _scope_table(comparison, comparison.both_pass, simulated),
         bucket_table(ledger, comparison),
         purpose_table(ledger, comparison),
+        model_table(ledger, comparison),
         class_table(ledger, comparison),
     )
 

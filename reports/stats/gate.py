@@ -1,14 +1,14 @@
 """The release gate: is one arm worse in a new run than in a base run?"""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from reports.data.folder import RunFolderError
-from reports.data.schema import BUCKETS, Prices
-from reports.data.tables import KEY, Run
+from reports.data.tables import Run
 from reports.stats.decision import MOST_MISSING, PASS_MARGIN, Answer, Measure, Quantity, decline, doubts, growth, side
 from reports.stats.ledger import Ledger, make_ledger, of_arm
+from reports.stats.pricing import other_rates, repriced
 from reports.text import dollars, plural
 
 LIVE_COST_MARGIN, SCRIPTED_COST_MARGIN = 0.20, 0.02
@@ -53,11 +53,14 @@ def compare_runs(base: Run, new: Run, arm: str, margins: Margins) -> Gate:
     _refuse_unlike(base, new, arm)
     before, after = (run.info.model_of(arm) for run in (base, new))
     notes = []
-    if before.prices and after.prices and before.prices.per_million != after.prices.per_million:
-        base, new = _repriced(base, before.prices), _repriced(new, before.prices)
+    # A model that only the new run called keeps its own rates.
+    theirs, ours = other_rates(base, arm), other_rates(new, arm)
+    others_differ = any(theirs.get(model, rates) != rates for model, rates in ours.items())
+    if before.prices and after.prices and (before.prices.per_million != after.prices.per_million or others_differ):
+        base, new = (repriced(run, before.prices, {**ours, **theirs}) for run in (base, new))
         notes.append(f"The runs' prices differ, so both are costed at the base run's ({before.prices.source}).")
-    if before.effort != after.effort:
-        notes.append(f"Effort was {before.effort or 'default'} and is now {after.effort or 'default'}.")
+    if base.effort_of(arm) != new.effort_of(arm):
+        notes.append(f"Effort was {base.effort_of(arm)} and is now {new.effort_of(arm)}.")
     if before.base_url != after.base_url:
         notes.append("The runs called the model at different addresses.")
 
@@ -83,6 +86,7 @@ def compare_runs(base: Run, new: Run, arm: str, margins: Margins) -> Gate:
             f"Only {len(gate.tasks):,} of the base run's {plural(len(base.info.tasks), 'task')} can be compared."
         )
     _note_gaps(gate, ledgers, shared)
+    gate.doubts += [f"A run stopped, as {cause}." for run in (base, new) for cause in run.untreated]
     if after.kind == "reference":
         gate.doubts.append("The reference model only tests the set-up.")
     if before.window != after.window:
@@ -153,16 +157,6 @@ def _what_a_script_ignores(base: Run, new: Run, arm: str) -> str:
     if any(before.settings.get(key) != after.settings.get(key) for key in ("model", "effort")):
         return "model"
     return "prompt" if before.instructions != after.instructions else ""
-
-
-def _repriced(run: Run, prices: Prices) -> Run:
-    def cost(table: pd.DataFrame) -> "pd.Series[float]":
-        return table[BUCKETS].astype("float64").dot(pd.Series(prices.per_million, BUCKETS)) / 1e6
-
-    calls, attempts = run.calls.assign(cost_usd=cost(run.calls)), run.attempts.assign(cost_usd=cost(run.attempts))
-    in_calls = attempts.join(calls.groupby(KEY)["cost_usd"].sum().rename("in_calls"), on=KEY)["in_calls"]
-    known = attempts["cost_usd"].fillna(in_calls).fillna(attempts["known_cost_usd"])
-    return replace(run, calls=calls, attempts=attempts.assign(known_cost_usd=known))
 
 
 def _by_task(ledger: Ledger, arm: str) -> pd.DataFrame:

@@ -27,6 +27,8 @@ class Verdict:
 
 def judge_arm(ledger: Ledger, comparison: Comparison) -> Verdict:
     run, arm, baseline, risk = ledger.run, comparison.arm, comparison.baseline, comparison.risk
+    if run.untreated:
+        return _none(arm, f"The run stopped, as {run.untreated[0]}.")
     if run.info.model.kind == "reference":
         return _none(arm, "The reference model only tests the set-up.")
     if not comparison.all_attempts.pairs:
