@@ -15,7 +15,8 @@ from harness.attempt.arm_files import placed
 from harness.attempt.outcome import decide, summarise
 from harness.errors import Fault
 from harness.gateway.accounts import Account, Budget
-from harness.gateway.server import Admission, Gateway
+from harness.gateway.admission import Admission
+from harness.gateway.server import Gateway
 from harness.models.protocol import Caller, Model
 from harness.sandbox.container import Container, Exit, TransferError
 from harness.sandbox.programs import install_program

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from harness.gateway.endpoints import Endpoint
 from harness.gateway.outbound import Outbound
@@ -148,6 +149,7 @@ class Account:
         cost, basis = self._cost(call.model, usage) if usage else (None, None)
         tokens = usage and _with_advice(usage)
         other = self.prices_of(call.model) if call.model != self.endpoint.name else None
+        rates: dict[str, Any] = dict(zip(RATES, other.rates.per_million, strict=True)) if other else {}
         return CallRow(
             **self.key.model_dump(),
             call=len(self.calls) + 1,
@@ -163,7 +165,7 @@ class Account:
             output_tokens=tokens.output if tokens else None,
             warm_start=bool(usage and usage.cache_read and not self.calls),
             error=error and encodable(error),
-            **(dict(zip(RATES, other.rates.per_million, strict=True)) if other else {}),
+            **rates,
         )
 
     def _cost(self, model: str, usage: Usage) -> tuple[float | None, CostBasis | None]:

@@ -12,9 +12,10 @@ from arms.agent.session import OtherModel
 from arms.protocols import ModelAccess
 from harness.errors import BadInput
 from harness.gateway.accounts import Account, Budget
+from harness.gateway.admission import Admission
 from harness.gateway.caps import DEFAULT_TOKENS, check_caps
 from harness.gateway.endpoints import PROVIDERS, Endpoint, ModelChoice, choose_endpoint
-from harness.gateway.server import Admission, Gateway
+from harness.gateway.server import Gateway
 from harness.store.journal import read_spend
 from reports.data.schema import AttemptKey, Caps
 

@@ -65,8 +65,8 @@ def _about_requests(run: Run) -> list[Notice]:
     for arm, model in other_models(run):
         body = f"Its main requests went to {plain(model, 120)}, not to {plain(run.info.model_of(arm).name, 120)}."
         notices.append(Notice(f"{plain(arm)} chose its own model.", body))
-    for arm, refused in refusals(run).groupby("arm"):
-        lead = f"The gateway refused {plural(len(refused), 'call')} under {plain(str(arm))}."
+    for name, refused in refusals(run).groupby("arm"):
+        lead = f"The gateway refused {plural(len(refused), 'call')} under {plain(str(name))}."
         reasons = plain("; ".join(refused["value"].unique()), DETAIL_LIMIT)
         notices.append(Notice(lead, f"The agent had to do without, so it may not have worked as usual: {reasons}."))
     return notices

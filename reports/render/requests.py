@@ -49,7 +49,7 @@ def use_table(ledger: Ledger) -> Table:
 
     # An MCP server that every arm has is paid for in every request, so it is worth knowing that none used it.
     unused = varied | {name for name in everywhere if name.startswith("mcp__")}
-    used = {(str(kind), str(name)) for kind, name in uses.groupby(["kind", "value"]).groups}
+    used = {(kind, name) for kind, name, *_ in uses.index}
     names = sorted(used | {("tool", name) for name in unused}, key=lambda each: (each[0] != "tool", each[1]))
     rows = [[f"{kind.capitalize()} {name}", *(cell(kind, name, arm) for arm in run.arms)] for kind, name in names]
     return Table(["Tool or skill", *run.arms], rows[:MOST_ROWS], run.arms, len(rows[MOST_ROWS:]))

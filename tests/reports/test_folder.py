@@ -75,7 +75,7 @@ def test_a_failed_write_changes_no_table(tmp_path):
     with pytest.raises(IsADirectoryError):
         write_tables(tmp_path, pair("a", 3, 4), [call("a", "vanilla")], [])
     assert {name: (tmp_path / name).read_bytes() for name in TABLES[:2]} == before
-    assert sorted(path.name for path in tmp_path.iterdir()) == [*TABLES, "run.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [*TABLES, "observations.parquet", "run.json"]
 
 
 def test_a_folder_that_is_not_a_run(tmp_path):
