@@ -27,16 +27,18 @@ def reply_in(api, stream):
 async def test_text_arrives_before_the_reply_ends(outside, api):
     go_on = asyncio.Event()
     async with (
-        outside([run("ls", text=f"{KEY} first, and the rest comes much later.", pause_for=go_on)], api=api) as (
+        outside([run("ls", text=f"{KEY} first, " + "and the rest " * 5, pause_for=go_on)], api=api) as (
             _,
             admit,
         ),
-        admit() as agent,agent.post() as response, asyncio.timeout(30)
+        admit() as agent,
+        agent.post() as response,
+        asyncio.timeout(30),
     ):
         early = await response.content.readuntil(b"first")
         go_on.set()
         said = reply_in(api, early + await response.content.read())
-    assert (said.text, len(said.calls)) == ("[key] first, and the rest comes much later.", 1)
+    assert (said.text, len(said.calls)) == ("[key] first, " + "and the rest " * 5, 1)
     assert [call.cost_usd for call in agent.calls] == [pytest.approx(0.0008)]
 
 
@@ -45,7 +47,7 @@ async def test_an_agent_hears_pings_while_there_is_no_content(outside, monkeypat
     monkeypatch.setattr("harness.gateway.relay.QUIET_SECONDS", 0)
     go_on = asyncio.Event()
 
-    async def think(request):
+    async def think(provider, request):
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
         await response.write(write_event(heard))
@@ -53,12 +55,16 @@ async def test_an_agent_hears_pings_while_there_is_no_content(outside, monkeypat
         await response.write(b"".join(map(write_event, spelling.messages(Say("Done."), 0, {}))))
         return response
 
-    monkeypatch.setattr(spelling.Provider, "answer", lambda self, request: think(request))
-    async with outside([], api="messages") as (_, admit), admit() as agent:
-        async with agent.post() as response, asyncio.timeout(30):
-            assert await response.content.readuntil(b"\n\n") == write_event({"type": "ping"})
-            go_on.set()
-            assert reply_in("messages", await response.content.read()).text == "Done."
+    monkeypatch.setattr(spelling.Provider, "answer", think)
+    async with (
+        outside([], api="messages") as (_, admit),
+        admit() as agent,
+        asyncio.timeout(30),
+        agent.post() as response,
+    ):
+        assert await response.content.readuntil(b"\n\n") == write_event({"type": "ping"})
+        go_on.set()
+        assert reply_in("messages", await response.content.read()).text == "Done."
 
 
 async def test_a_call_is_metered_though_its_caller_hangs_up(outside):
