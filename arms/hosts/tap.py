@@ -32,27 +32,62 @@ class _Tap:
     listener: Listener | None
     stated: Stated | None
 
-    async def handle(self, api: Api, http: web.Request) -> web.Response:
-        raw = await http.read()
+    async def handle(self, api: Api | None, http: web.Request) -> web.StreamResponse:
+        """What is no model call, or cannot be read as one, is passed on too: the gateway serves or records it."""
+        raw, headers = await http.read(), end_to_end(http.headers)
+        request = await asyncio.to_thread(_read_request, api, raw) if api else None
+        if request:
+            stated = self.stated and self.stated(http.headers)
+            headers.setdefault(PURPOSE_HEADER, stated or purpose_of(request, self.purposes))
         try:
-            request = await asyncio.to_thread(lambda: api.read_request(json.loads(raw)))
-        except MALFORMED as error:
-            return web.json_response(write_error("invalid_request_error", f"unreadable request: {error}"), status=400)
-        headers = end_to_end(http.headers)
-        stated = self.stated and self.stated(http.headers)
-        purpose = headers.setdefault(PURPOSE_HEADER, stated or purpose_of(request, self.purposes))
-        try:
-            async with self.session.post(
-                f"{self.upstream}/v1{api.PATH}", params=http.query, data=raw, headers=headers, allow_redirects=False
-            ) as answer:
-                body = await answer.read()
+            answer = await self.session.request(
+                http.method,
+                self.upstream + http.path,
+                params=http.query,
+                data=raw,
+                headers=headers,
+                allow_redirects=False,
+            )
         except aiohttp.ClientError as error:
             return web.json_response(write_error("api_error", f"the arm's proxy failed: {error}"), status=502)
-        if self.listener and answer.status == 200:
-            streamed = answer.content_type == "text/event-stream"
-            reply = api.read_reply(api.assemble(read_events(body)) if streamed else json.loads(body))
-            self.listener(purpose, request, reply)
-        return web.Response(status=answer.status, body=body, headers=end_to_end(answer.headers))
+        async with answer:
+            response = web.StreamResponse(status=answer.status, headers=end_to_end(answer.headers))
+            body = await _pass_on(answer, response, http)
+        if self.listener and api and request and answer.status == 200 and (reply := _read_reply(api, answer, body)):
+            self.listener(headers[PURPOSE_HEADER], request, reply)
+        return response
+
+
+async def _pass_on(answer: aiohttp.ClientResponse, response: web.StreamResponse, http: web.Request) -> bytes:
+    """Write the answer as it arrives. Gives all of it, even if the agent has hung up."""
+    body = bytearray()
+    try:
+        async for chunk in answer.content.iter_any():
+            body += chunk
+            with contextlib.suppress(ConnectionError):
+                await response.prepare(http)
+                await response.write(chunk)
+    except aiohttp.ClientError:
+        # The agent must not take a reply that broke off for a whole one.
+        if http.transport:
+            http.transport.close()
+    return bytes(body)
+
+
+def _read_request(api: Api, raw: bytes) -> Request | None:
+    try:
+        return api.read_request(json.loads(raw))
+    except MALFORMED:
+        return None
+
+
+def _read_reply(api: Api, answer: aiohttp.ClientResponse, raw: bytes) -> Reply | None:
+    """None for a stream that broke off or ended in an error."""
+    try:
+        body = api.assemble(read_events(raw)) if answer.content_type == "text/event-stream" else json.loads(raw)
+        return None if body.get("error") else api.read_reply(body)
+    except MALFORMED:
+        return None
 
 
 def purpose_of(request: Request, phrases: Mapping[str, str]) -> str:
@@ -75,6 +110,8 @@ async def tapped(
         tap = _Tap(session, surroundings.model.url, purposes, listener, stated)
         app = web.Application(client_max_size=MOST_BODY)
         app.add_routes(web.post(f"/v1{api.PATH}", partial(tap.handle, api)) for api in APIS.values())
+        other = partial(tap.handle, None)
+        app.add_routes([web.route("*", r"/v1/{path:[\w/-]+}", other), web.get("/api/hello", other)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
         try:

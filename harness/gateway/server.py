@@ -227,6 +227,6 @@ async def _unknown_path(admission: Admission, request: web.Request) -> web.Strea
 
 async def _probe(request: web.Request) -> web.Response:
     """Agents ask what a server can do, and go on without it. Codex gives up on WebSockets at once only on a 426."""
-    if request.headers.get("upgrade", "").lower() == "websocket":
+    if "sec-websocket-key" in request.headers:
         return refuse(426, "invalid_request_error", "the gateway serves no WebSockets")
     return web.Response() if request.path == "/api/hello" else refuse(404, "not_found_error", "there is no such path")

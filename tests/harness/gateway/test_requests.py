@@ -86,7 +86,7 @@ async def test_a_refused_request_is_on_record_and_costs_nothing(outside, path, d
 async def test_a_probe_is_answered_and_is_no_refusal(outside):
     async with outside([]) as (_, admit), admit() as agent:
         hello, models = await agent.client.head("/api/hello"), await agent.client.get("/v1/models")
-        socket = await agent.client.get("/v1/responses", headers={"upgrade": "websocket"})
+        socket = await agent.client.get("/v1/responses", headers={"upgrade": "websocket", "sec-websocket-key": "a2V5"})
     assert ([hello.status, models.status, socket.status], agent.observed("refusal")) == ([200, 404, 426], [])
 
 
