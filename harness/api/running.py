@@ -34,6 +34,8 @@ def run(
     resume: Folder | None = None,
     sandbox: str | None = None,
     image: str | None = None,
+    network: str | None = None,
+    pass_env: str | Iterable[str] | None = None,
     scheduler: str | None = None,
     base_url: str | None = None,
     api: str | None = None,
@@ -61,6 +63,8 @@ def run(
         resume: The folder of a run to finish, with the options that it began with.
         sandbox: `auto` (the default), `docker` or `bubblewrap`.
         image: Your own Docker image, for every task.
+        network: For Harbor tasks: `none` (the default), `build` for their images, or `all`.
+        pass_env: The names of your variables that a Harbor task may refer to.
         scheduler: The address of a dask cluster to spread the pairs over.
         base_url: In place of the provider's own address.
         api: `chat`, `responses` or `messages`. The default is the provider's usual one.

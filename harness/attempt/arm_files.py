@@ -57,7 +57,9 @@ async def _placed_under(container: Container, root: str, files: Files) -> AsyncI
         script: str, paths: list[str], stdin: IO[bytes] | None = None, output: IO[bytes] | None = None
     ) -> None:
         said = io.BytesIO()
-        command = f"set -e; mkdir -p {root}; cd {root}; set -- {join(paths)}\n{script}"
+        # A task's own image may have no tar.
+        tar = f'tar() {{ command {container.tar} "$@"; }}'
+        command = f"{tar}; set -e; mkdir -p {root}; cd {root}; set -- {join(paths)}\n{script}"
         if (await container.run(command, output or said, SECONDS, stdin)).status:
             raise TransferError(" ".join(said.getvalue().decode(errors="replace").split())[:200] or "tar failed")
 

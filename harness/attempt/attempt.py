@@ -23,7 +23,7 @@ from harness.sandbox.programs import install_program
 from harness.stops import FOUND_AT_THE_END, Stop
 from harness.store.records import Result, save_result
 from harness.tasks.judgement import Judgement
-from harness.tasks.protocol import PreparedTask, Workspace
+from harness.tasks.protocol import NoMoreStages, PreparedTask, Workspace
 from reports.data.schema import FAULTS, AttemptKey
 
 START_SECONDS = 240
@@ -114,18 +114,31 @@ class Attempt:
             raise
 
     async def _converse(self, admission: Admission, workspace: Workspace) -> None:
-        stages, shell = self.prepared.task.stages, _PatientShell(workspace.container, self.model.patience)
-        surroundings = Surroundings(shell, admission.access, self.folder, any(stage.compact_after for stage in stages))
+        stages = self.prepared.task.stages
         async with contextlib.AsyncExitStack() as stack:
             for number, stage in enumerate(stages, 1):
-                # Before the arm starts, since an outside agent reads the workspace as it does.
-                await workspace.begin_stage(number)
-                if number == 1:
+                if stage.new_conversation:
+                    await stack.aclose()
+                try:
+                    # Before the arm starts, since an outside agent reads the workspace as it does.
+                    await workspace.begin_stage(number)
+                except NoMoreStages:
+                    return
+                if number == 1 or stage.new_conversation:
+                    surroundings = self._surroundings(admission, workspace, number)
                     conversation = await self._start(stack, workspace.container, surroundings)
                 self.doing = f"stage {number}/{len(stages)}"
-                await self._timed(admission, partial(conversation.prompt, stage.message))
+                timed = partial(self._timed, admission, workspace.container, stage.seconds)
+                await timed(partial(conversation.prompt, stage.message))
                 if stage.compact_after:
-                    await self._timed(admission, conversation.compact)
+                    await timed(conversation.compact)
+
+    def _surroundings(self, admission: Admission, workspace: Workspace, stage: int) -> Surroundings:
+        """A later conversation has a folder of its own, or the arm would continue the first one's transcript."""
+        folder = self.folder if stage == 1 else self.folder / f"stage-{stage}"
+        folder.mkdir(exist_ok=True)
+        compacts = any(each.compact_after for each in self.prepared.task.stages)
+        return Surroundings(_PatientShell(workspace.container, self.model.patience), admission.access, folder, compacts)
 
     async def _start(
         self, stack: contextlib.AsyncExitStack, container: Container, surroundings: Surroundings
@@ -142,16 +155,22 @@ class Attempt:
             reason = self.arm.redacted(str(error)) or f"it was not ready after {seconds} s"
             raise _Stopped(Stop("arm", f"the arm did not start: {reason}"[:400])) from error
 
-    async def _timed(self, admission: Admission, step: Callable[[], Awaitable[None]]) -> None:
-        """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait."""
-        limit = None if self.model.interactive else self.prepared.task.seconds * self.model.patience
+    async def _timed(
+        self, admission: Admission, container: Container, seconds: float | None, step: Callable[[], Awaitable[None]]
+    ) -> None:
+        """Run a step of the arm on the attempt's clock, which stands still while the provider makes it wait.
+
+        `seconds` is the step's own time limit, in place of the task's.
+        """
+        limit = None if self.model.interactive else (seconds or self.prepared.task.seconds) * self.model.patience
+        before = self._busy - self.account.waited if seconds else 0.0
         work, started = asyncio.ensure_future(step()), time.monotonic()
         try:
             # An outside agent may go on retrying a refused call, so the gateway's stop is watched too.
-            while not work.done() and not admission.stops:
-                used = self._busy + time.monotonic() - started - self.account.waited
+            while not (work.done() or admission.stops or container.breaches):
+                used = self._busy + time.monotonic() - started - self.account.waited - before
                 if limit is not None and used >= limit:
-                    raise _Stopped(Stop("time", f"the time limit of {limit} s ran out"))
+                    raise _Stopped(Stop("time", f"the time limit of {limit:.10g} s ran out"))
                 await asyncio.wait([work], timeout=1 if limit is None else min(limit - used, 1))
         finally:
             self._busy += time.monotonic() - started
@@ -162,6 +181,8 @@ class Attempt:
             raise crash
         if admission.stops:
             raise _Stopped(admission.stops[0])
+        if container.breaches:
+            raise _Stopped(Stop("arm", container.breaches[0]))
         if crash:
             reason = str(crash) if isinstance(crash, ArmError) else f"{type(crash).__name__}: {crash}"
             raise _Stopped(Stop("arm", f"the arm crashed: {self.arm.redacted(reason)}"[:400]))

@@ -16,7 +16,7 @@ from typer import Argument, Option
 
 from harness.commands.agent.options import AgentOptions
 from harness.commands.mine_options import MineOptions
-from harness.commands.options import RunOptions, SandboxOption
+from harness.commands.options import NetworkOption, PassEnvOption, RunOptions, SandboxOption
 from harness.errors import BAD_INPUT, FAILED, INCOMPLETE, BadInput, Fault
 from harness.log import log
 from prime_context.errors import plain, usage_line
@@ -239,11 +239,13 @@ def task_check(
     only: Annotated[str | None, Option(metavar="PARTS", help="Such as reference,wrong.")] = None,
     sandbox: SandboxOption = "auto",
     concurrency: Annotated[int, Option(min=1, help="Tasks at a time.")] = 2,
+    network: NetworkOption = "none",
+    pass_env: PassEnvOption = None,
 ) -> None:
     """Prove that tasks are sound: fixture, reference, checks, secrecy and walkthrough."""
     from harness.commands.task_check import check_tasks
 
-    _gate(check_tasks(tasks or [], only, sandbox, concurrency))
+    _gate(check_tasks(tasks or [], only, sandbox, concurrency, network, pass_env or []))
 
 
 @task_app.command("record")

@@ -11,6 +11,13 @@ from arms.protocols import Effort
 SandboxOption = Annotated[
     Literal["auto", "docker", "bubblewrap"], Option(help="auto takes Docker when a daemon answers, else bubblewrap.")
 ]
+NetworkOption = Annotated[
+    Literal["none", "build", "all"],
+    Option(help="Grant Harbor tasks a network: to build their images, or for agents and verifiers too."),
+]
+PassEnvOption = Annotated[
+    list[str] | None, Option(metavar="NAME", help="A variable of yours that a Harbor task may refer to. Repeatable.")
+]
 MODEL, MONEY = "Model", "Caps"
 EFFORT = "Reasoning effort, from none to max, or `default` to leave it to the provider."
 BaseUrlOption = Annotated[
@@ -45,6 +52,8 @@ class RunOptions:
     )
     sandbox: SandboxOption = "auto"
     image: Annotated[str | None, Option(metavar="NAME", help="Your own Docker image, for every task.")] = None
+    network: NetworkOption = "none"
+    pass_env: PassEnvOption = None
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Spread the pairs over this dask.distributed cluster.")
     ] = None

@@ -12,34 +12,50 @@ from harness.models.scripted import Scripted
 from harness.models.walkthrough import read_walkthrough
 from harness.sandbox.choose import open_sandbox
 from harness.tasks.contents import WALKTHROUGH
-from harness.tasks.find import select_tasks
+from harness.tasks.find import survey_tasks
+from harness.tasks.harbor.proof import PARTS as HARBOR_PARTS
 from harness.tasks.kit.proof import PROOFS
-from harness.tasks.protocol import Finding, PreparedTask, Proof, Task, TaskContext
+from harness.tasks.protocol import Finding, Network, PreparedTask, Proof, Task, TaskContext, Unfit
 from prime_context.errors import plain
 from prime_context.user_files import FileError, suggestion
 from reports.text import plural
 
-PARTS = [*PROOFS, "walkthrough"]
+PARTS = list(dict.fromkeys([*PROOFS, *HARBOR_PARTS, "walkthrough"]))
 
 
-async def check_tasks(references: Sequence[str], only: str | None, sandbox_name: str, concurrency: int) -> bool:
+async def check_tasks(
+    references: Sequence[str],
+    only: str | None,
+    sandbox_name: str,
+    concurrency: int,
+    network: Network = "none",
+    pass_env: Sequence[str] = (),
+) -> bool:
     parts = [part.strip() for part in only.split(",")] if only else PARTS
     for part in parts:
         if part not in PARTS:
             raise BadInput(f"--only: unknown part `{part}`; {suggestion(part, PARTS)}")
-    tasks, slots = select_tasks(references), asyncio.Semaphore(concurrency)
+    (tasks, left_out), slots = survey_tasks(references), asyncio.Semaphore(concurrency)
 
     async def check(task: Task) -> bool:
-        async with slots, contextlib.aclosing(TaskContext(sandbox)) as context:
-            lines, sound = await _check_task(await task.prepare(context), skip=set(PARTS) - set(parts))
-        print("\n".join(map(plain, [f"{task.name}: {'ok' if sound else 'FAILED'}", *lines])), flush=True)
-        return sound
+        async with slots, contextlib.aclosing(TaskContext(sandbox, None, network, pass_env)) as context:
+            try:
+                lines, sound = await _check_task(await task.prepare(context), skip=set(PARTS) - set(parts))
+            except Unfit as reason:
+                lines, sound = [f"  {reason}"], False
+        return _show(task.name, lines, sound)
 
     sandbox = await open_sandbox(sandbox_name)
-    print(f"Checking {plural(len(tasks), 'task')} on {sandbox.backend.name}", flush=True)
-    sound = await asyncio.gather(*map(check, tasks))
-    print(f"Sound: {sum(sound)} of {len(tasks)}")
+    print(f"Checking {plural(len(tasks) + len(left_out), 'task')} on {sandbox.backend.name}", flush=True)
+    sound = [_show(name, [f"  {reason}"], False) for name, reason in left_out.items()]
+    sound += await asyncio.gather(*map(check, tasks))
+    print(f"Sound: {sum(sound)} of {len(sound)}")
     return all(sound)
+
+
+def _show(name: str, lines: Sequence[str], sound: bool) -> bool:
+    print("\n".join(map(plain, [f"{name}: {'ok' if sound else 'FAILED'}", *lines])), flush=True)
+    return sound
 
 
 async def _check_task(prepared: PreparedTask, skip: set[str]) -> tuple[list[str], bool]:

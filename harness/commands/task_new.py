@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness.errors import BadInput
 from harness.tasks.contents import files_in
-from harness.tasks.find import select_tasks
+from harness.tasks.find import survey_tasks
 from prime_context.errors import plain
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -23,9 +23,11 @@ def new_task(folder: Path, template: str) -> None:
 
 
 def list_tasks(references: list[str]) -> None:
-    tasks = select_tasks(references)
-    width = max(len(task.name) for task in tasks)
+    tasks, left_out = survey_tasks(references)
+    width = max(map(len, ["Task", *left_out, *(task.name for task in tasks)]))
     print(f"{'Task':{width}}  Class  Stages  Subject")
     for task in tasks:
         subject = " ".join((task.subject or task.title).split())
         print(plain(f"{task.name:{width}}  {task.task_class:5}  {len(task.stages):<6}  {subject}"))
+    for name, reason in left_out.items():
+        print(plain(f"{name:{width}}  cannot be run: {reason}"))

@@ -1,7 +1,7 @@
 """A run's spec with its tasks, arms and models loaded, and checked as far as can be without a container."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from importlib.metadata import version
 
@@ -11,6 +11,7 @@ from harness.errors import BadInput
 from harness.gateway.caps import DEFAULT_TOKENS, check_caps
 from harness.gateway.endpoints import PROVIDERS, Endpoint, ModelChoice, choose_endpoint
 from harness.gateway.prices import GivenPrices
+from harness.log import log
 from harness.models.manual import ManualModel
 from harness.models.protocol import LiveModel, Model
 from harness.models.reference import ReferenceModel
@@ -18,6 +19,7 @@ from harness.models.scripted_model import ScriptedModel
 from harness.models.walkthrough import Walkthrough, read_walkthrough
 from harness.run.spec import RunSpec
 from harness.tasks.contents import WALKTHROUGH
+from harness.tasks.find import refusal
 from harness.tasks.protocol import SEED, Task
 from reports.data.schema import ArmInfo, Caps, ModelInfo, RunInfo, TaskInfo
 
@@ -35,6 +37,8 @@ class Setup:
     packages: list[str]
     runtimes: Mapping[str, str]
     """By task."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The tasks that proved unfit there, each with the reason."""
 
     @classmethod
     def recorded(cls, info: RunInfo) -> "Setup":
@@ -54,6 +58,8 @@ class Experiment:
     caps: Caps
     authors: Mapping[str, str]
     """Of the walkthroughs that are played, by task."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """Tasks that were named and are not among `tasks`, each with the reason."""
 
     @classmethod
     def check(
@@ -71,10 +77,16 @@ class Experiment:
                 GivenPrices.parse(price, f"`{name}` in the [prices] of {arm.name}")
         caps = _caps(spec, [own.get(arm.name, endpoint) for arm in arms])
         model, authors = _model_for(endpoint, tasks)
+        reason = "it has no reference solution for --model reference to apply"
+        lacking = {task.name: reason for task in tasks if endpoint.kind == "reference" and not task.has_reference}
         if spec.scheduler and model.interactive:
             raise BadInput("--model manual is played on this machine, so it does not go with --scheduler")
         models = {arm.name: LiveModel(own[arm.name]) if arm.name in own else model for arm in arms}
-        return cls(spec, started, tasks, arms, model, models, caps, authors)
+        return cls(spec, started, tasks, arms, model, models, caps, authors).without(lacking)
+
+    def without(self, left_out: Mapping[str, str]) -> "Experiment":
+        tasks = [task for task in self.tasks if task.name not in left_out]
+        return replace(self, tasks=tasks, left_out={**self.left_out, **left_out})
 
     @property
     def planned(self) -> int:
@@ -105,6 +117,8 @@ class Experiment:
         return None if model is self.model and endpoint == model.endpoint else endpoint.info
 
     def describe(self, setup: Setup) -> RunInfo:
+        # The grant is part of what a task asks, so that tasks are never compared with and without it.
+        granted = "+network" if self.spec.network == "all" else ""
         return RunInfo(
             pcbench_version=version("pcbench"),
             started=self.started,
@@ -114,12 +128,14 @@ class Experiment:
                     title=task.title,
                     task_class=task.task_class,
                     stages=len(task.stages),
-                    digest=task.digest,
+                    digest=task.digest + granted,
                     runtime=setup.runtimes.get(task.name, ""),
                     walkthrough_author=self.authors.get(task.name),
+                    has_reference=task.has_reference,
                 )
-                for task in self.tasks
+                for task in self.without(setup.left_out).tasks
             ],
+            left_out={**self.left_out, **setup.left_out},
             arms=[
                 ArmInfo(
                     name=arm.name,
@@ -137,10 +153,21 @@ class Experiment:
             concurrency=self.spec.concurrency,
             model=self.model.endpoint.info,
             caps=self.caps,
+            network=self.spec.network,
+            passed_variables=sorted(set(self.spec.pass_env)),
             sandbox=setup.sandbox,
             machine=setup.machine,
             packages=setup.packages,
         )
+
+
+def go_on_without(left_out: Mapping[str, str], remaining: int) -> None:
+    """Name each task that is left out, and refuse a run that has no other."""
+    if remaining or len(left_out) > 1:
+        for name, reason in left_out.items():
+            log.warning("Leaving out %s: %s", name, reason)
+    if not remaining:
+        raise refusal(left_out)
 
 
 def _model_for(endpoint: Endpoint, tasks: Sequence[Task]) -> tuple[Model, dict[str, str]]:
@@ -150,8 +177,6 @@ def _model_for(endpoint: Endpoint, tasks: Sequence[Task]) -> tuple[Model, dict[s
         model = ScriptedModel(endpoint, {name: each.steps for name, each in walkthroughs.items()}, rehearse)
         return model, {name: each.header.author for name, each in walkthroughs.items()}
     if endpoint.kind == "reference":
-        if lacking := next((task for task in tasks if not task.has_reference), None):
-            raise BadInput(f"{lacking.folder} has no reference solution for --model reference to apply")
         return ReferenceModel(endpoint), {}
     return ManualModel(endpoint) if endpoint.kind == "manual" else LiveModel(endpoint), {}
 

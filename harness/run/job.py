@@ -2,7 +2,7 @@
 
 import contextlib
 import shlex
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,8 +13,9 @@ from arms.definition import load_arms
 from harness.attempt.outcome import settle
 from harness.errors import BadInput, Fault
 from harness.gateway.accounts import Budget
+from harness.log import log
 from harness.models.manual import ManualModel
-from harness.run.experiment import Experiment, Setup
+from harness.run.experiment import Experiment, Setup, go_on_without
 from harness.run.reading import read_results
 from harness.run.resume import earlier_run, refuse_changes, resumed, store
 from harness.run.schedule import Schedule, make_plan
@@ -22,7 +23,7 @@ from harness.run.spec import RunSpec
 from harness.run.workers import LocalWorker
 from harness.store.folder import ATTEMPTS, DRAFTS, REPORT, attempt_folders, locked, refuse_used, write_record
 from harness.store.journal import read_spend
-from harness.tasks.find import select_tasks
+from harness.tasks.find import refusal, survey_tasks
 from reports.data.folder import write_info
 from reports.data.schema import RunInfo
 
@@ -47,7 +48,6 @@ class Job:
     """One start or resume of a run."""
 
     folder: Path
-    experiment: Experiment
     schedule: Schedule
     earlier: RunInfo | None
     """The record of a run that is resumed."""
@@ -69,7 +69,11 @@ class Job:
     def _planned(cls, folder: Path, experiment: Experiment, earlier: RunInfo | None) -> "Job":
         plan = make_plan(experiment, [result.attempt for result in read_results(folder)])
         budget = Budget(experiment.caps, sum(read_spend(path).charged for _, path in attempt_folders(folder)))
-        return cls(folder, experiment, Schedule(experiment, plan, budget, folder / ATTEMPTS), earlier)
+        return cls(folder, Schedule(experiment, plan, budget, folder / ATTEMPTS), earlier)
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.schedule.experiment
 
     @property
     def resume_command(self) -> str:
@@ -82,6 +86,7 @@ class Job:
         with contextlib.ExitStack() as lock:
             async with contextlib.AsyncExitStack() as stack:
                 await stack.enter_async_context(add_workers(schedule, begun_on))
+                self._leave_out(schedule.workers[0].setup.left_out)
                 if not self.earlier:
                     lock.enter_context(locked(self.folder))
                 info = self._open_record(schedule.workers[0].setup)
@@ -90,6 +95,16 @@ class Job:
                 async with watch(self):
                     await schedule.run()
             return self._close_record(info)
+
+    def _leave_out(self, unfit: Mapping[str, str]) -> None:
+        """Which tasks are unsound is known only once a worker has tried them."""
+        if self.earlier and unfit:
+            raise BadInput(f"cannot resume {self.folder}: {refusal(unfit)}")
+        self.schedule.leave_out(unfit)
+        go_on_without(unfit, len(self.experiment.tasks))
+        for task in self.experiment.tasks:
+            if not task.has_reference:
+                log.warning("%s has no reference solution, so nothing shows that it can be passed", task.name)
 
     def _open_record(self, setup: Setup) -> RunInfo:
         """Only now is the folder changed: whatever could be refused has been."""
@@ -135,8 +150,9 @@ class Job:
 
 
 def _begin(spec: RunSpec, dry_run: bool) -> tuple[Path, Experiment]:
-    started, tasks = datetime.now(UTC), select_tasks(spec.task, spec.tasks)
-    experiment = Experiment.check(spec, tasks, load_arms(list(spec.arms)), started, dry_run)
+    started, (tasks, unfit) = datetime.now(UTC), survey_tasks(spec.task, spec.tasks)
+    experiment = Experiment.check(spec, tasks, load_arms(list(spec.arms)), started, dry_run).without(unfit)
+    go_on_without(experiment.left_out, len(experiment.tasks))
     folder = spec.out or Path(f"runs/{started:%Y%m%d-%H%M%S}")
     refuse_used(folder)
     if inside := next((task for task in tasks if folder.resolve().is_relative_to(task.folder)), None):

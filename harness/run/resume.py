@@ -13,7 +13,7 @@ from harness.run.experiment import Experiment, Setup
 from harness.run.spec import RunSpec
 from harness.store.folder import ATTEMPTS, OPTIONS_FILE
 from harness.store.records import attempt_name
-from harness.tasks.find import is_built_in, select_tasks
+from harness.tasks.find import is_built_in, refusal, survey_tasks
 from prime_context.user_files import FileError
 from reports.data.folder import INFO_FILE, read_info, replacing
 from reports.data.schema import AttemptKey, ModelInfo, RunInfo
@@ -63,10 +63,14 @@ def resumed(folder: Path, earlier: RunInfo, given: RunSpec, dry_run: bool) -> Ex
         changes.setdefault("task", ())
     spec = kept.model_copy(update={"arms": tuple(stored.arms), **changes})
     try:
-        tasks, arms = select_tasks(spec.task, spec.tasks), load_arms(list(spec.arms))
+        (tasks, unfit), arms = survey_tasks(spec.task, spec.tasks), load_arms(list(spec.arms))
+        if newly_unfit := {name: why for name, why in unfit.items() if name not in earlier.left_out}:
+            raise refusal(newly_unfit)
     except (BadInput, FileError) as error:
         raise BadInput(f"cannot resume {folder}: {error} (--task and --arms can say where they are now)") from error
-    experiment = Experiment.check(spec, tasks, arms, earlier.started, dry_run)
+    # What the run left out stays out, even if --task names the whole suite again.
+    tasks = [task for task in tasks if task.name not in earlier.left_out]
+    experiment = Experiment.check(spec, tasks, arms, earlier.started, dry_run).without(earlier.left_out)
     refuse_changes(folder, earlier, experiment.describe(Setup.recorded(earlier)))
     _refuse_missing_attempts(folder)
     return experiment
@@ -81,6 +85,8 @@ def differences(earlier: RunInfo, now: RunInfo) -> str:
     """Whatever would keep attempts made under the two from being compared, or nothing."""
     if earlier.pcbench_version != now.pcbench_version:
         return f"the run began under pcbench {earlier.pcbench_version}, and this is {now.pcbench_version}"
+    if earlier.network != now.network:
+        return f"--network was {earlier.network} and is now {now.network}"
     found = [*_task_differences(earlier, now), *_arm_differences(earlier, now)]
     before, after = _terms(earlier), _terms(now)
     found += [f"{name} was {before[name]} and is now {after[name]}" for name in before if before[name] != after[name]]
@@ -91,7 +97,11 @@ def differences(earlier: RunInfo, now: RunInfo) -> str:
 def _task_differences(earlier: RunInfo, now: RunInfo) -> Iterator[str]:
     before, after = ({task.name: task for task in info.tasks} for info in (earlier, now))
     for name in before | after:
-        if name not in before or name not in after:
+        if name in earlier.left_out:
+            continue
+        if name in now.left_out:
+            yield f"the task {name} cannot be run ({now.left_out[name]})"
+        elif name not in before or name not in after:
             yield f"the task {name} is {'missing' if name in before else 'not in the plan'}"
         elif before[name].digest != after[name].digest:
             yield f"the task {name} has changed"
@@ -118,7 +128,8 @@ def _arm_differences(earlier: RunInfo, now: RunInfo) -> Iterator[str]:
 def _terms(info: RunInfo) -> dict[str, object]:
     plan = {"--repeats": info.repeats, "--retry-failed": info.retry_failed}
     caps = {"--attempt-usd": info.caps.attempt_usd, "--attempt-tokens": info.caps.attempt_tokens}
-    return {**_model_terms(info.model), **plan, **caps}
+    passed = {"--pass-env": ", ".join(info.passed_variables) or "not set"}
+    return {**_model_terms(info.model), **plan, **caps, **passed}
 
 
 def _model_terms(model: ModelInfo) -> dict[str, object]:

@@ -5,7 +5,7 @@ import contextlib
 import random
 import shutil
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -112,6 +112,12 @@ class Schedule:
     def add(self, worker: Worker) -> None:
         self._loads.append(_Load(worker, asyncio.Semaphore(self.experiment.spec.concurrency)))
         self._changed.set()
+
+    def leave_out(self, unfit: Mapping[str, str]) -> None:
+        """Drop tasks from the plan, before it is run."""
+        self.experiment = self.experiment.without(unfit)
+        self.plan = [pair for pair in self.plan if pair.task.name not in unfit]
+        self._waiting = deque(pair for pair in self._waiting if pair.task.name not in unfit)
 
     def stop(self, reason: str) -> None:
         """Start no more attempts. Those under way go on."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -25,6 +25,8 @@ class RunSpec(BaseModel):
     retry_failed: int = Field(0, ge=0)
     sandbox: Literal["auto", "docker", "bubblewrap"] = "auto"
     image: str | None = None
+    network: Literal["none", "build", "all"] = "none"
+    pass_env: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], ...] = ()
     scheduler: str | None = None
     out: Path | None = None
     resume: Path | None = None
@@ -50,7 +52,7 @@ class RunSpec(BaseModel):
             why = f"{problem['input']!r} is not one of {choices.replace(' or ', ', ')}."
         raise BadInput(f"Invalid value for '--{option}': {why}")
 
-    @field_validator("task", "arms", mode="before")
+    @field_validator("task", "arms", "pass_env", mode="before")
     @classmethod
     def _as_names(cls, given: Any, field: Any) -> Any:
         if isinstance(given, str) and field.field_name == "arms":

@@ -18,7 +18,7 @@ from harness.run.experiment import Experiment, Setup
 from harness.sandbox.choose import open_sandbox
 from harness.sandbox.programs import install_program
 from harness.tasks.find import is_built_in
-from harness.tasks.protocol import PreparedTask, TaskContext
+from harness.tasks.protocol import PreparedTask, Task, TaskContext, Unfit
 from reports.data.schema import AttemptKey
 
 TICK = 0.05
@@ -49,10 +49,10 @@ class Worker(Protocol):
 
 
 class LocalWorker:
-    def __init__(self, experiment: Experiment, tasks: Sequence[PreparedTask], gateway: Gateway, budget: Budget) -> None:
-        sandbox, machine = tasks[0].sandbox, f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-        runtimes = {prepared.task.name: prepared.runtime for prepared in tasks}
-        self.setup = Setup(sandbox.backend.name, machine, list(sandbox.base.packages), runtimes)
+    def __init__(
+        self, experiment: Experiment, setup: Setup, tasks: Sequence[PreparedTask], gateway: Gateway, budget: Budget
+    ) -> None:
+        self.setup = setup
         self.lost: str | None = None
         self.worst_lag = 0.0
         self._experiment = experiment
@@ -68,11 +68,16 @@ class LocalWorker:
         spec = experiment.spec
         sandbox = await open_sandbox("docker" if spec.image and spec.sandbox == "auto" else spec.sandbox)
         async with contextlib.AsyncExitStack() as stack:
-            context = await stack.enter_async_context(contextlib.aclosing(TaskContext(sandbox, spec.image)))
-            tasks = await _prepare(experiment, context)
+            programs = any(arm.needs.packages or arm.needs.pip or arm.needs.npm for arm in experiment.arms)
+            context = TaskContext(sandbox, spec.image, spec.network, spec.pass_env, programs)
+            stack.push_async_callback(context.aclose)
+            tasks, left_out = await _prepare(experiment, context)
+            machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+            runtimes = {prepared.task.name: prepared.runtime for prepared in tasks}
+            setup = Setup(sandbox.backend.name, machine, list(sandbox.base.packages), runtimes, left_out)
             for model in {id(model): model for model in experiment.models.values()}.values():
                 await stack.enter_async_context(model.start())
-            worker = cls(experiment, tasks, await stack.enter_async_context(Gateway.start()), budget)
+            worker = cls(experiment, setup, tasks, await stack.enter_async_context(Gateway.start()), budget)
             stack.callback(asyncio.create_task(worker._watch_clock()).cancel)
             yield worker
 
@@ -113,16 +118,36 @@ def _interrupt(work: asyncio.Task[object], reason: str) -> None:
         work.cancel(reason)
 
 
-async def _prepare(experiment: Experiment, context: TaskContext) -> list[PreparedTask]:
-    tasks = [await task.prepare(context) for task in experiment.tasks]
-    # A mistake in a user's own task should show before money is spent on it.
-    for prepared in tasks:
-        if not is_built_in(prepared.task):
+async def _prepare(experiment: Experiment, context: TaskContext) -> tuple[list[PreparedTask], dict[str, str]]:
+    """The tasks that are ready, and why each of the others is unfit."""
+    slots = asyncio.Semaphore(min(experiment.spec.concurrency, os.cpu_count() or 1))
+    ready: list[PreparedTask] = []
+    unfit: dict[str, str] = {}
+
+    async def prepare(task: Task) -> None:
+        async with slots:
             try:
-                await prepared.verify()
-            except Fault as fault:
-                raise BadInput(str(fault)) from fault
+                ready.append(await _verified(await task.prepare(context)))
+            except Unfit as reason:
+                unfit[task.name] = str(reason)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for task in experiment.tasks:
+                group.create_task(prepare(task))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
     for arm in experiment.arms:
         await install_program(arm.needs, context.sandbox.backend.platform)
         arm.prepare(experiment.models[arm.name].endpoint.api)
-    return tasks
+    return ready, dict(sorted(unfit.items()))
+
+
+async def _verified(prepared: PreparedTask) -> PreparedTask:
+    """A mistake in a user's own task should show before money is spent on it."""
+    if not is_built_in(prepared.task):
+        try:
+            await prepared.verify()
+        except Fault as fault:
+            raise BadInput(str(fault)) from fault
+    return prepared

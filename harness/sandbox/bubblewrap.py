@@ -23,6 +23,12 @@ class Bubblewrap:
     async def image(self, name: str) -> Root:
         raise BadInput(f"the image {name} needs Docker, but the sandbox is bubblewrap")
 
+    async def pull(self, name: str, seconds: float) -> Root:
+        return await self.image(name)
+
+    async def build(self, context: Path, tag: str, network: bool, seconds: float) -> Root:
+        return await self.image(tag)
+
     async def launch(self, spec: Spec) -> Link:
         words, pipe = [*_leave_root(spec), *_command(spec)], asyncio.subprocess.PIPE
         try:

@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import copy
 import json
-from collections.abc import AsyncIterator, Callable, Coroutine
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -18,6 +20,8 @@ MOST_OUTPUT = 128 * MIB
 START_SECONDS = 120
 ANSWER_SECONDS = 120
 """For the supervisor to carry out a kill. Past it, the container or its daemon has frozen."""
+DISK_SECONDS = 2
+"""Between two measurements of a writable container."""
 ENVIRONMENT = {
     "HOME": "/tmp",
     "LANG": "C.UTF-8",
@@ -40,7 +44,12 @@ class Exit:
 
 
 class Container:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, tar: str) -> None:
+        self.tar = tar
+        """The command for GNU tar."""
+        self.breaches: list[str] = []
+        """Limits that it has passed, for which all its processes were killed."""
+        self._identity: dict[str, Any] = {}
         self._stream = stream
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -48,10 +57,16 @@ class Container:
     def alive(self) -> bool:
         return not self._stream.lost
 
+    def as_user(self, user: str, variables: Mapping[str, str] | None = None) -> "Container":
+        """The same writable container, with commands that run as this user and with these further variables."""
+        view = copy.copy(self)
+        view._identity = {"as": {"user": user, "variables": variables or {}}}
+        return view
+
     async def spawn(self, command: str) -> Channel:
         """Start a bash command in the working directory. Its standard output and error share the channel."""
         channel = self._stream.open()
-        await channel.send("run", command.encode(errors="replace"))
+        await channel.send("run", command.encode(errors="replace"), **self._identity)
         return channel
 
     async def run(
@@ -119,6 +134,21 @@ class Container:
             raise TransferError(f"cannot listen on port {port}: {answer['error']}")
         return int(answer["port"])
 
+    async def _limit_disk(self, written: Callable[[], Awaitable[int]], most: int) -> None:
+        """Docker has no quota on most file systems, so the writes are measured as they grow."""
+        allowed, pause = most, float(DISK_SECONDS)
+        while True:
+            await asyncio.sleep(pause)
+            started = time.monotonic()
+            with contextlib.suppress(Fault):
+                if (size := await written()) > allowed:
+                    self.breaches.append(f"more than {most // MIB:,} MiB was written to the container's disk")
+                    # Room to collect and judge what is there.
+                    allowed = size + 64 * MIB
+                    await self.kill_all()
+            # Measuring many files takes the daemon a while.
+            pause = max(DISK_SECONDS, 5 * (time.monotonic() - started))
+
     def _background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
@@ -144,7 +174,7 @@ async def _feed(channel: Channel, stdin: IO[bytes] | None) -> None:
 
 
 async def _relay(caller: Channel, server: Channel, port: int) -> None:
-    async def copy(source: Channel, sink: Channel) -> None:
+    async def pipe(source: Channel, sink: Channel) -> None:
         with contextlib.suppress(Fault):
             while (event := await source.next())["op"] != "end":
                 if event["op"] in ("data", "eof"):
@@ -154,7 +184,7 @@ async def _relay(caller: Channel, server: Channel, port: int) -> None:
 
     with contextlib.closing(caller), contextlib.closing(server), contextlib.suppress(Fault):
         await server.send("connect", port=port)
-        await asyncio.gather(copy(caller, server), copy(server, caller))
+        await asyncio.gather(pipe(caller, server), pipe(server, caller))
 
 
 async def _relay_to_host(caller: Channel, port: int) -> None:
@@ -180,22 +210,30 @@ async def _relay_to_host(caller: Channel, port: int) -> None:
             writer.close()
 
 
+def _settings(spec: Spec, rlimits: Mapping[str, int]) -> dict[str, Any]:
+    """What the supervisor is told."""
+    variables, rlimits = {**(TRUST if spec.network else {}), **spec.environment}, {"RLIMIT_CORE": 0, **rlimits}
+    common = {"workdir": spec.workdir, "writable": spec.writable}
+    if spec.writable:
+        # No file lives in memory here, so Docker's own limit on memory is the exact one.
+        return {**common, "memory": None, "environment": variables, "rlimits": rlimits}
+    # RLIMIT_AS would break Node, which reserves far more than it uses.
+    rlimits = {"RLIMIT_DATA": spec.limits.memory, **rlimits}
+    return {**common, "memory": spec.limits.memory, "environment": {**ENVIRONMENT, **variables}, "rlimits": rlimits}
+
+
 @contextlib.asynccontextmanager
 async def start(backend: Backend, spec: Spec) -> AsyncIterator[Container]:
     """A new container. On leaving, it is destroyed with everything that runs in it."""
     source = Path(__file__).with_name("supervisor.py").read_bytes()
     link = await backend.launch(spec)
     stream = Stream(link)
-    container = Container(stream)
+    container = Container(stream, link.tar)
     greeting = stream.open()
     container._background(stream.pump())
-    settings = {
-        "memory": spec.limits.memory,
-        "environment": {**ENVIRONMENT, **(TRUST if spec.network else {}), **spec.environment},
-        "workdir": spec.workdir,
-        # RLIMIT_AS would break Node, which reserves far more than it uses.
-        "rlimits": {"RLIMIT_DATA": spec.limits.memory, "RLIMIT_CORE": 0, **link.rlimits},
-    }
+    if link.written:
+        container._background(container._limit_disk(link.written, spec.limits.disk))
+    settings = _settings(spec, link.rlimits)
     started = False
     try:
         link.writer.write(b"%d\n%s%s\n" % (len(source), source, json.dumps(settings).encode()))

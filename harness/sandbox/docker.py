@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import os
+import shlex
 import socket
 import struct
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,8 +22,9 @@ from filelock import FileLock
 from harness.errors import BadInput, Fault
 from harness.log import log
 from harness.sandbox.files import writer_of
-from harness.sandbox.network import network_files
-from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, UID, WORKSPACE, Link, Root, Spec
+from harness.sandbox.images import docker_command
+from harness.sandbox.network import CERTIFICATES, network_files
+from harness.sandbox.spec import BOOTSTRAP, HOSTNAME, MIB, RUNTIME, UID, WORKSPACE, Link, Root, Spec
 from harness.scratch import abandoned, own_scratch
 
 T = TypeVar("T")
@@ -30,6 +32,7 @@ LABEL = "pcbench"
 OWNER = "pcbench.owner"
 REPOSITORY = "pcbench-runtime"
 CONNECTIONS = 32
+SUPERVISOR_MEMORY = 32 * MIB
 # In the loop's shared threads, a slow daemon would hold up other attempts' replies, on their clocks.
 _THREADS = ThreadPoolExecutor(CONNECTIONS, "docker")
 
@@ -55,11 +58,13 @@ def _nothing_listens(error: BaseException | None) -> bool:
 class Docker:
     name = "docker"
 
-    def __init__(self, client: docker.DockerClient, platform: str, podman: bool) -> None:
+    def __init__(self, client: docker.DockerClient, platform: str, podman: bool, cpus: int) -> None:
         self.client = client
         self.platform = platform
         self.podman = podman
-        self._hosts: dict[str, Path] = {}
+        self._cpus = cpus
+        self._runtime: Path | None = None
+        """The folder of the first runtime that was adopted, which is the pinned one."""
 
     @classmethod
     async def connect(cls, platforms: dict[str, str]) -> "Docker":
@@ -70,12 +75,14 @@ class Docker:
             if _nothing_listens(fault):
                 raise NoDaemon(str(fault)) from fault
             raise
-        architecture = (await _ask(client.info)).get("Architecture", "an unnamed architecture")
+        info = await _ask(client.info)
+        architecture = info.get("Architecture", "an unnamed architecture")
         if architecture not in platforms:
             raise Fault(f"Docker runs on {architecture}, for which there is no runtime")
         await _ask(lambda: _sweep(client))
         components = (await _ask(client.version)).get("Components") or []
-        return cls(client, platforms[architecture], any("Podman" in part["Name"] for part in components))
+        podman = any("Podman" in part["Name"] for part in components)
+        return cls(client, platforms[architecture], podman, info.get("NCPU", 1))
 
     async def adopt(self, runtime: Root) -> Root:
         name = f"{REPOSITORY}:{runtime.digest}"
@@ -99,20 +106,31 @@ class Docker:
 
         if not await _ask(lambda: self.client.images.list(name)):
             await _ask(load_once)
-        # Docker blanks this file in a container without networking, and `localhost` needs it.
-        self._hosts = {"/etc/hosts": Path(runtime.location, "etc/hosts")}
+        self._runtime = self._runtime or Path(runtime.location)
         return Root(runtime.digest, name, runtime.packages)
 
     async def image(self, name: str) -> Root:
-        def find() -> str:
+        def find() -> dict[str, Any]:
             try:
-                return str(self.client.images.get(name).id)
+                return self.client.images.get(name).attrs
             except (ImageNotFound, APIError):
                 raise BadInput(f"Docker has no image {name}; build or pull it first") from None
 
         # By id, so that a tag which moves during the run changes nothing.
         image = await _ask(find)
-        return Root(image, image)
+        return Root(image["Id"], image["Id"], config=image.get("Config") or {})
+
+    async def pull(self, name: str, seconds: float) -> Root:
+        with contextlib.suppress(BadInput):
+            return await self.image(name)
+        log.info("Pulling the image %s (first use only)", name)
+        await docker_command(["pull", "--quiet", "--", name], seconds)
+        return await self.image(name)
+
+    async def build(self, context: Path, tag: str, network: bool, seconds: float) -> Root:
+        mode = (await _ask(self._network)).replace("bridge", "default") if network else "none"
+        await docker_command(["build", "--force-rm", f"--network={mode}", f"--tag={tag}", str(context)], seconds)
+        return await self.image(tag)
 
     async def launch(self, spec: Spec) -> Link:
         starting = asyncio.ensure_future(_ask(lambda: self._start(spec)))
@@ -132,28 +150,68 @@ class Docker:
             await _ask(lambda: _remove(container))
             return output.errors.decode(errors="replace")
 
+        async def written() -> int:
+            found = await _ask(lambda: self.client.api.containers(size=True, filters={"id": container.id}))
+            return sum(each.get("SizeRw", 0) for each in found)
+
+        if spec.writable:
+            return Link(output, writer, destroy, tar=shlex.join(self._own_program("tar")), written=written)
         return Link(output, writer, destroy)
 
     def _network(self) -> str:
         """The bridge keeps a container off the host's loopback, but not every daemon has one."""
         return "bridge" if self.client.networks.list(filters={"driver": "bridge", "type": "builtin"}) else "host"
 
-    def _start(self, spec: Spec) -> tuple[Container, socket.socket]:
-        limits, network = spec.limits, self._network() if spec.network else "none"
-        mounted = {**(network_files() if spec.network else self._hosts), **spec.read_only}
-        # The kernel counts files in a tmpfs as memory.
-        memory = limits.memory + 2 * limits.disk + limits.shared_memory
+    def _own_program(self, name: str) -> list[str]:
+        """Starts a program of the mounted runtime with that runtime's C library, whichever the image has."""
+        assert self._runtime
+        [loader] = self._runtime.glob("lib64/ld-linux*")
+        libraries = f"{RUNTIME}/lib64:{RUNTIME}/usr/lib"
+        return [f"{RUNTIME}/lib64/{loader.name}", "--library-path", libraries, f"{RUNTIME}/usr/bin/{name}"]
+
+    def _read_only_options(self, spec: Spec) -> dict[str, Any]:
+        assert self._runtime
+        limits = spec.limits
+        # Docker blanks this file in a container without networking, and `localhost` needs it.
+        files = network_files() if spec.network else {"/etc/hosts": self._runtime / "etc/hosts"}
         user, group = writer_of(spec.workspace) if spec.workspace else (UID, UID)
         in_memory = ["/tmp"] if spec.workspace else [WORKSPACE, "/tmp"]
         mounts = [Mount(WORKSPACE, str(spec.workspace), "bind")] if spec.workspace else []
-        mounts += [Mount(path, str(folder), "bind", read_only=True) for path, folder in mounted.items()]
+        return {
+            "entrypoint": BOOTSTRAP,
+            "user": f"{user}:{group}",
+            "working_dir": WORKSPACE,
+            "read_only": True,
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            # The kernel counts files in a tmpfs as memory.
+            "mem_limit": limits.memory + 2 * limits.disk + limits.shared_memory,
+            "tmpfs": dict.fromkeys(in_memory, f"exec,size={limits.disk},uid={user},gid={group},mode=755"),
+            "mounts": mounts + _read_only({**files, **spec.read_only}),
+        }
+
+    def _writable_options(self, spec: Spec, network: str) -> dict[str, Any]:
+        assert self._runtime
+        files = {CERTIFICATES: network_files()[CERTIFICATES]} if spec.network else {}
+        return {
+            "entrypoint": [*self._own_program("python3"), *BOOTSTRAP[1:]],
+            "user": "0:0",
+            "working_dir": "/",
+            "environment": {"LD_PRELOAD": ""},
+            "healthcheck": {"test": ["NONE"]},
+            # On the host's own network, raw sockets would let root read the host's traffic.
+            "cap_drop": ["NET_RAW"] if network == "host" else [],
+            "mem_limit": spec.limits.memory + SUPERVISOR_MEMORY,
+            "mounts": _read_only({RUNTIME: self._runtime, **files, **spec.read_only}),
+        }
+
+    def _start(self, spec: Spec) -> tuple[Container, socket.socket]:
+        limits, network = spec.limits, self._network() if spec.network else "none"
+        options = self._writable_options(spec, network) if spec.writable else self._read_only_options(spec)
         container = self.client.containers.create(
             spec.root.location,
-            entrypoint=BOOTSTRAP,
             command=[],
-            user=f"{user}:{group}",
             hostname=HOSTNAME,
-            working_dir=WORKSPACE,
             labels={LABEL: str(os.getpid()), OWNER: f"{socket.gethostname()}:{own_scratch()}"},
             stdin_open=True,
             auto_remove=True,
@@ -162,16 +220,13 @@ class Docker:
             # Also skips the daemon's own network set-up, which is slow and copies in the host's resolv.conf.
             network_disabled=not spec.network,
             use_config_proxy=False,
-            read_only=True,
-            cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
-            mem_limit=memory,
-            memswap_limit=memory,
+            memswap_limit=options["mem_limit"],
+            # Docker refuses more cores than it has.
+            nano_cpus=int(min(limits.cpus or 0, self._cpus) * 1e9),
             pids_limit=limits.processes,
             shm_size=limits.shared_memory,
-            tmpfs=dict.fromkeys(in_memory, f"exec,size={limits.disk},uid={user},gid={group},mode=755"),
-            mounts=mounts,
             log_config=LogConfig(type="none"),
+            **options,
         )
         try:
             attached: Any = container.attach_socket(params={"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
@@ -182,6 +237,10 @@ class Docker:
             _remove(container)
             raise
         return container, connection
+
+
+def _read_only(paths: Mapping[str, Path]) -> list[Mount]:
+    return [Mount(path, str(source), "bind", read_only=True) for path, source in paths.items()]
 
 
 def _sweep(client: docker.DockerClient) -> None:

@@ -45,18 +45,23 @@ async def upload(container: Container, folder: Path, target: str = WORKSPACE, sk
     with tempfile.TemporaryFile() as file:
         await asyncio.to_thread(pack, file)
         said, where = BytesIO(), shlex.quote(target)
-        command = f"{{ [ -d {where} ] || mkdir -p {where}; }} && exec tar -x -C {where}"
+        # Root's tar would otherwise give the files the owner that they have on the host.
+        options = "-x --no-same-owner --numeric-owner --keep-directory-symlink --no-overwrite-dir"
+        command = f"{{ [ -d {where} ] || mkdir -p {where}; }} && exec {container.tar} {options} -C {where}"
         ended = await container.run(command, said, SECONDS, stdin=file)
     if ended.status:
         raise TransferError(f"cannot add files to {target}: {said.getvalue().decode(errors='replace')[:200]}")
 
 
-async def download(container: Container, paths: Sequence[str], folder: Path, most_bytes: int) -> dict[str, str]:
-    """Copy workspace paths into a host folder. Missing paths, links, pipes and devices are passed over.
+async def download(
+    container: Container, paths: Sequence[str], folder: Path, most_bytes: int, exclude: Sequence[str] = ()
+) -> dict[str, str]:
+    """Copy paths into a host folder. Missing paths, links, pipes and devices are passed over.
 
     Gives the target of each link, by its path.
     """
-    command = f"tar -c --hard-dereference -- {shlex.join(paths)} 2>/dev/null"
+    words = ["-c", "--hard-dereference", *(f"--exclude={pattern}" for pattern in exclude), "--", *paths]
+    command = f"{container.tar} {shlex.join(words)} 2>/dev/null"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryFile() as file:
         ended = await container.run(command, file, SECONDS, most_output=most_bytes)

@@ -93,6 +93,22 @@ def kill_tree(root: int) -> None:
         send_signal(pid, signal.SIGKILL)
 
 
+def become_user(user: str) -> str:
+    """Take on a user as Docker writes one: a name or a number, with or without a `:group`. Gives its home."""
+    import grp
+    import pwd
+
+    name, _, group = user.partition(":")
+    entry = next((each for each in pwd.getpwall() if name in (each.pw_name, str(each.pw_uid))), None)
+    gid = next((str(each.gr_gid) for each in grp.getgrall() if each.gr_name == group), group)
+    if not (entry or name.isdigit()) or (gid and not gid.isdigit()):
+        raise ValueError(f"the image has no user {user}")
+    os.setgroups(os.getgrouplist(entry.pw_name, entry.pw_gid) if entry and not gid else [])
+    os.setgid(int(gid) if gid else entry.pw_gid if entry else 0)
+    os.setuid(entry.pw_uid if entry else int(name))
+    return entry.pw_dir if entry and os.path.isdir(entry.pw_dir) else "/tmp"
+
+
 def become_command(script: bytes, stdin: int, stdout: int, settings: dict[str, Any]) -> NoReturn:
     """Every page that this touches is copied first, so it does as little in Python as it can."""
     try:
@@ -107,6 +123,12 @@ def become_command(script: bytes, stdin: int, stdout: int, settings: dict[str, A
         libc.write(libc.open(b"/proc/self/oom_score_adj", os.O_WRONLY | os.O_CLOEXEC), b"1000", 4)
         for name, limit in settings["rlimits"].items():
             resource.setrlimit(getattr(resource, name), (limit, limit))
+        if "user" in settings:
+            # Or another user could not open /dev/stdout.
+            for fd in (0, 1):
+                os.fchmod(fd, 0o666)
+            os.environ.update(settings["variables"])
+            os.environ.setdefault("HOME", become_user(settings["user"]))
         # By name each time, since a command may have replaced the folder.
         libc.chdir(settings["workdir"].encode())
         os.execv(settings["bash"], SHELL)
@@ -153,7 +175,7 @@ class Supervisor:
     def obey(self, message: dict[str, Any], data: bytes) -> None:
         op, key = message["op"], message["id"]
         if op == "run":
-            self.channels[key] = self.start(data)
+            self.channels[key] = self.start(data, message.get("as", {}))
         elif op == "listen":
             self.listeners[key] = listener = socket.create_server(("127.0.0.1", message["port"]), backlog=512)
             self.send("ready", key, port=listener.getsockname()[1])
@@ -178,10 +200,10 @@ class Supervisor:
             elif channel.sink is not None:
                 channel.pending += data
 
-    def start(self, script: bytes) -> Channel:
+    def start(self, script: bytes, identity: dict[str, Any]) -> Channel:
         (stdin, sink), (source, stdout) = os.pipe(), os.pipe()
         try:
-            pid = os.fork() or become_command(script, stdin, stdout, self.settings)
+            pid = os.fork() or become_command(script, stdin, stdout, {**self.settings, **identity})
         except OSError:
             os.close(source)
             os.close(sink)
@@ -308,7 +330,7 @@ class Supervisor:
                 if fd in ready:
                     act(argument)
             self.tidy()
-            if time.monotonic() - watched > WATCH_SECONDS:
+            if self.settings["memory"] and time.monotonic() - watched > WATCH_SECONDS:
                 self.watch_memory()
                 watched = time.monotonic()
 
@@ -325,6 +347,8 @@ if __name__ == "__main__":
     given = json.loads(sys.stdin.buffer.readline())
     # Once, because what a forked Python does before it execs costs several times as much.
     folders = os.get_exec_path()
+    if given["writable"]:
+        os.environ.clear()
     os.environ.update(given["environment"])
     found = (f"{folder}/bash" for folder in folders if os.access(f"{folder}/bash", os.X_OK))
     Supervisor({**given, "bash": next(found, "bash")}).serve()

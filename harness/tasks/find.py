@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from harness.errors import BadInput
 from harness.log import log
 from harness.tasks.contents import CORPUS
+from harness.tasks.harbor.task import HarborTask
 from harness.tasks.kit.task import KitTask
-from harness.tasks.protocol import Task
+from harness.tasks.protocol import Task, Unfit
 from harness.tasks.repository.task import RepositoryTask
 from prime_context.user_files import suggestion
 
@@ -17,6 +18,7 @@ TASK_FILE = "task.toml"
 DEEPEST = 3
 """How far below a folder its tasks are looked for."""
 KINDS = (
+    HarborTask,
     RepositoryTask,
     KitTask,
 )
@@ -73,7 +75,24 @@ def _named(references: Iterable[str]) -> list[Path]:
 
 
 def select_tasks(references: Iterable[str], first: int | None = None) -> list[Task]:
-    """The first `first` built-in tasks and those named; all the built-in ones if neither is given."""
+    """As `survey_tasks`, for a caller that needs every task."""
+    tasks, left_out = survey_tasks(references, first)
+    if left_out:
+        raise refusal(left_out)
+    return tasks
+
+
+def refusal(left_out: Mapping[str, str]) -> BadInput:
+    """For when there is no going on without these tasks."""
+    (name, reason), *others = left_out.items()
+    return BadInput(f"cannot run {name}: {reason}" + (f" (nor {len(others)} more)" if others else ""))
+
+
+def survey_tasks(references: Iterable[str], first: int | None = None) -> tuple[list[Task], dict[str, str]]:
+    """The first `first` built-in tasks and those named; all the built-in ones if neither is given.
+
+    Also gives, by name, the reason for each task that is left out as unfit.
+    """
     known, named = corpus(), _named(references)
     if first is not None and not 1 <= first <= len(known):
         raise BadInput(f"--tasks must be from 1 to {len(known)}")
@@ -82,4 +101,10 @@ def select_tasks(references: Iterable[str], first: int | None = None) -> list[Ta
     for folder in folders:
         if by_name.setdefault(folder.name, folder) != folder:
             raise BadInput(f"two tasks are named {folder.name}: {by_name[folder.name]} and {folder}; rename one")
-    return [load_task(folder) for folder in folders]
+    tasks, left_out = [], {}
+    for folder in folders:
+        try:
+            tasks.append(load_task(folder))
+        except Unfit as reason:
+            left_out[folder.name] = str(reason)
+    return tasks, left_out

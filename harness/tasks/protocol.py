@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
+from harness.errors import BadInput
 from harness.sandbox.choose import Sandbox
 from harness.sandbox.container import Container
 from harness.tasks.judgement import Judgement
@@ -15,6 +16,16 @@ SEED = 1
 """Of the data that an agent sees, and of the order in which a pair's arms start. Hidden seeds derive from it."""
 SECONDS = {"N": 600, "L": 900, "M": 1200, "H": 1800}
 """The usual time limit for each class of task."""
+Network = Literal["none", "build", "all"]
+"""What may reach the network: nothing, the builds of images, or also agents and verifiers whose task allows it."""
+
+
+class Unfit(BadInput):
+    """A task is unsupported or unsound. The message gives the reason, and a run goes on without that task."""
+
+
+class NoMoreStages(Exception):
+    """The work so far does not earn the next stage. It is judged as it stands."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,10 @@ class Stage:
     message: str
     """What the user says."""
     compact_after: bool = False
+    new_conversation: bool = False
+    """Whether the agent starts again, knowing nothing of the earlier stages."""
+    seconds: float | None = None
+    """The agent's time limit for this stage alone."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +80,7 @@ class Task(Protocol):
         """Whether it comes with a solution."""
 
     async def prepare(self, context: "TaskContext") -> "PreparedTask":
-        """Build what its containers need, before any clock runs."""
+        """Build what its containers need, before any clock runs. May raise `Unfit`."""
 
 
 class PreparedTask(Protocol):
@@ -78,7 +93,7 @@ class PreparedTask(Protocol):
         """A digest of the root filesystem that the agent works in."""
 
     async def verify(self) -> None:
-        """Raise `Fault` if the task is broken. A run calls this before it spends money on a user's own task."""
+        """Called before money is spent on a user's own task. `Fault` stops the run; `Unfit` leaves the task out."""
 
     def workspace(self, mounts: Mapping[str, Path], patience: int) -> AbstractAsyncContextManager["Workspace"]:
         """A new container, with the arm's read-only `mounts`. `patience` multiplies the task's own time limits."""
@@ -94,7 +109,7 @@ class Workspace(Protocol):
     def container(self) -> Container: ...
 
     async def begin_stage(self, number: int) -> None:
-        """Add what a stage needs. Stages count from 1."""
+        """Add what a stage needs. Stages count from 1. May raise `NoMoreStages`."""
 
     async def reference(self, stage: int) -> str | None:
         """Copy in a stage's reference solution, and give the command that applies it. None if it has none."""
@@ -116,10 +131,22 @@ Shared = TypeVar("Shared", bound=_Closable)
 class TaskContext:
     """What the tasks on one machine are prepared with. Close it when their attempts have ended."""
 
-    def __init__(self, sandbox: Sandbox, image: str | None = None) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        image: str | None = None,
+        network: Network = "none",
+        pass_env: Sequence[str] = (),
+        programs: bool = False,
+    ) -> None:
         self.sandbox = sandbox
         self.image = image
         """The user's `--image`."""
+        self.network = network
+        self.pass_env = pass_env
+        """The host's variables that a task may refer to."""
+        self.programs = programs
+        """Whether an arm brings a program of its own into the container."""
         self._shared: dict[type, Any] = {}
         self._stack = contextlib.AsyncExitStack()
 

@@ -46,6 +46,8 @@ class TaskInfo(Record):
     runtime: str
     """The digest of the task's root filesystem, or the id of its Docker image."""
     walkthrough_author: str | None
+    has_reference: bool | None = None
+    """Whether it comes with a solution, which shows that it can be passed."""
 
 
 class Prices(Record):
@@ -101,6 +103,8 @@ class RunInfo(Record):
     stopped: str | None = None
     """Why the run ended before its plan did."""
     tasks: list[TaskInfo]
+    left_out: dict[str, str] = {}
+    """Tasks that were named but are unsupported or unsound, each with the reason. They are no part of the plan."""
     arms: list[ArmInfo]
     repeats: int
     retry_failed: int = 0
@@ -110,6 +114,10 @@ class RunInfo(Record):
     caps: Caps
     source: str | None = None
     """The name of the table that an imported run was read from."""
+    network: Literal["none", "build", "all"] = "none"
+    """What the user granted Harbor tasks: a network to build their images, or also for agents and verifiers."""
+    passed_variables: list[str] = []
+    """The names of the host's variables that Harbor tasks could refer to."""
     sandbox: str
     machine: str
     packages: list[str]

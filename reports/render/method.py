@@ -16,6 +16,10 @@ _COST_BASES = {
     "list_price": "reported usage at list prices",
     "simulated": "simulated",
 }
+_NETWORKS = {
+    "build": "granted only to build the images of Harbor tasks",
+    "all": "granted to the builds, agents and verifiers of Harbor tasks",
+}
 # A report gets shared, and a URL can carry a key before its host or after its path.
 _URL_SECRETS = re.compile(r"(?<=//)[^/]*@|[?#].*")
 
@@ -51,6 +55,8 @@ def method_table(run: Run) -> Table:
         + (f"; a failed attempt is retried {plural(info.retry_failed, 'time')}" if info.retry_failed else ""),
         **plan,
         "Sandbox": info.sandbox,
+        **({"Network": _NETWORKS[info.network]} if info.network != "none" else {}),
+        **({"Host variables passed on": ", ".join(info.passed_variables)} if info.passed_variables else {}),
         "Runtime": ", ".join(info.packages) or "no packages recorded",
         "Machine": info.machine,
         "Worst loop lag": UNKNOWN if lag is None else f"{lag * 1000:,.0f} ms",

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
-from reports.data.schema import FAULTS
+from reports.data.schema import FAULTS, RunInfo
 from reports.data.tables import Run
 from reports.render.requests import alike_arms, other_models, refusals
 from reports.stats.ledger import Ledger, of_arm
 from reports.text import DETAIL_LIMIT, dollars, plain, plural
+
+MOST_REASONS = 20
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,26 @@ def _about_requests(run: Run) -> list[Notice]:
     return notices
 
 
+def _about_tasks(info: RunInfo) -> list[Notice]:
+    notices = []
+    if info.left_out:
+        reasons = [plain(f"{name} ({reason})", DETAIL_LIMIT) for name, reason in info.left_out.items()]
+        more = [f"run.json names {len(reasons) - MOST_REASONS:,} more"] if len(reasons) > MOST_REASONS else []
+        lead = f"{plural(len(reasons), 'task')} could not be run."
+        notices.append(Notice(lead, f"Left out: {'; '.join(reasons[:MOST_REASONS] + more)}."))
+    if unproved := [task.name for task in info.tasks if task.has_reference is False]:
+        body = f"Nothing shows that an agent could pass {plain(', '.join(unproved), DETAIL_LIMIT)}."
+        notices.append(Notice(f"No reference solution for {plural(len(unproved), 'task')}.", body))
+    if info.network == "all":
+        body = "Agents and verifiers had one in the Harbor tasks that allow it, so an agent could look an answer up."
+        notices.append(Notice("A network was granted.", body))
+    return notices
+
+
 def warnings(ledger: Ledger) -> list[Notice]:
     """Whatever makes the figures cover less than the plan, or biases them."""
     run, states = ledger.run, ledger.counted["state"]
-    notices = _about_requests(run)
+    notices = _about_requests(run) + _about_tasks(run.info)
 
     owed_a_retry = ledger.counted["done"] & ~ledger.counted["settled"]
     unfinished = int((states.isin(["not run", "interrupted"]) | owed_a_retry).sum())

@@ -30,7 +30,7 @@ async def test_the_reference_tests_a_set_up_and_gives_no_verdict(sandbox, tmp_pa
 async def test_a_task_with_no_solution_is_named(tmp_path):
     shutil.rmtree(make_task(tmp_path / "echo") / "solution")
     ran = await pcbench("run", "--task", tmp_path, "--model", "reference", "--dry-run")
-    assert (ran.status, "echo has no reference solution" in ran.err) == (2, True)
+    assert (ran.status, "echo: it has no reference solution" in ran.err) == (2, True)
 
 
 def test_a_folder_gives_its_tasks_in_order_but_none_that_is_hidden_or_inside_another(tmp_path):
