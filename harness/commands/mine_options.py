@@ -27,7 +27,7 @@ class MineOptions:
     disk_mb: Annotated[int, Option(min=16, max=2**20, help="For each of /workspace and /tmp.")] = 1024
     packages: Annotated[Words, Option(metavar="NAMES", help="From conda-forge, such as nodejs=22,make.")] = None
     sandbox: SandboxOption = "auto"
-    concurrency: Annotated[int, Option(min=1, help="Commits at a time.")] = 2
+    concurrency: Annotated[int | None, Option(min=1, help="Commits at a time; one a core, up to 8.")] = None
     python: Annotated[str, Option(metavar="VERSION", help="Such as 3.11.", rich_help_panel=PYTHON)] = ""
     requirements: Annotated[
         Words, Option("--with", metavar="REQUIREMENT", help="One that it does not declare.", rich_help_panel=PYTHON)

@@ -1,6 +1,7 @@
 """`pcbench task mine`."""
 
 import contextlib
+import os
 import re
 import shlex
 from collections.abc import AsyncIterator
@@ -28,7 +29,7 @@ from harness.tasks.resources import Resources
 from prime_context.errors import plain
 from reports.text import plural
 
-STATEMENT_TOKENS = 8_000
+STATEMENT_TOKENS, MOST_AT_ONCE = 8_000, 8
 
 
 def _say(text: str) -> None:
@@ -50,9 +51,10 @@ async def mine(options: MineOptions) -> bool:
         wanted = max(options.limit - had, 0) if options.limit else len(new)
         if new and wanted:
             sandbox, numbers = await open_sandbox("docker" if _needs_docker(options) else options.sandbox), count(1)
+            concurrency = options.concurrency or min(os.cpu_count() or 1, MOST_AT_ONCE)
             async with _writer(options, model, output.shared) as writer:
                 await Miner(sandbox, history, output, method, writer).mine(
-                    new, wanted, options.concurrency, lambda mined: _report(mined, f"[{next(numbers)}/{len(new)}]")
+                    new, wanted, concurrency, lambda mined: _report(mined, f"[{next(numbers)}/{len(new)}]")
                 )
         if not (total := len(output.tasks)):
             _say("No task was found")

@@ -17,7 +17,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from harness.errors import BadInput
-from harness.tasks.repository.shell import ending
+from harness.tasks.repository.shell import complaint
 
 SUBMODULE = "160000"
 
@@ -186,5 +186,5 @@ class History:
             start_new_session=True,
         )
         if done.returncode not in ok:
-            raise GitFailed(f"git cannot read {self.repository}: {ending(done.stderr.decode(errors='replace'))}")
+            raise GitFailed(f"git cannot read {self.repository}: {complaint(done.stderr.decode(errors='replace'))}")
         return done.stdout

@@ -51,6 +51,7 @@ class Miner:
         self._flaky = set(output.journal.flaky)
         self._building: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._unbuildable: dict[str, StepFailed] = {}
+        """By the key of a set of needs, or by the name of an environment."""
 
     async def mine(
         self, candidates: Sequence[Candidate], wanted: int, concurrency: int, report: Callable[[Mined], None]
@@ -70,6 +71,7 @@ class Miner:
             for work in running:
                 work.cancel()
             await asyncio.gather(*running, return_exceptions=True)
+        self._output.remove_unused_environments()
 
     async def _try(self, candidate: Candidate) -> Mined:
         journal, key = self._output.journal, self._method.key
@@ -153,8 +155,7 @@ class Miner:
             try:
                 name, shareable = await self._build_first(proposal, checkout)
             except StepFailed as failure:
-                if not self._method.setup:
-                    self._unbuildable[key] = failure
+                self._unbuildable[key] = failure
                 raise
             if shareable:
                 known[key] = name
@@ -162,18 +163,17 @@ class Miner:
 
     async def _build_first(self, proposal: Proposal, checkout: Checkout) -> tuple[str, bool]:
         """The first of the recipes that can be built, and whether other commits may use it."""
-        output, platform, failures = self._output, self._sandbox.backend.platform, dict[str, StepFailed]()
+        output, platform, failures = self._output, self._sandbox.backend.platform, []
         async for recipe in proposal.recipes:
             pins = await program_pins(platform, recipe.packages) if recipe.packages else []
-            before = set(output.shared.glob(f"{ENVIRONMENTS}/*"))
-            folder = output.shared / ENVIRONMENTS / output.add_environment(recipe, platform, pins)
-            try:
-                if folder.name not in failures:
+            name = output.add_environment(recipe, platform, pins)
+            if name not in self._unbuildable:
+                try:
+                    folder = output.shared / ENVIRONMENTS / name
                     await build_environment(self._sandbox, folder, checkout, self._method.resources.limits)
-                    return folder.name, recipe.setup_sees != "all files"
-            except StepFailed as failure:
-                failures[folder.name] = failure
-            if folder not in before:
-                output.remove_environment(folder.name)
+                    return name, recipe.setup_sees != "all files"
+                except StepFailed as failure:
+                    self._unbuildable[name] = failure
+            failures.append(self._unbuildable[name])
         # A set-up command is last tried with every file, so that failure is the telling one.
-        raise list(failures.values())[-1 if self._method.setup else 0]
+        raise failures[-1 if self._method.setup else 0]

@@ -109,8 +109,12 @@ class Output:
     def has_environment(self, name: str) -> bool:
         return (self.shared / ENVIRONMENTS / name / RECIPE).exists()
 
-    def remove_environment(self, name: str) -> None:
-        shutil.rmtree(self.shared / ENVIRONMENTS / name, ignore_errors=True)
+    def remove_unused_environments(self) -> None:
+        # By searching the text, since the user may have left a mistake in a task's file.
+        tasks = b"".join((task / TASK_FILE).read_bytes() for task in self.tasks)
+        for folder in self.shared.glob(f"{ENVIRONMENTS}/*"):
+            if folder.name.encode() not in tasks:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def add_task(self, name: str, settings: TaskFile, statement: str, expected: Expected) -> None:
         # Every key is written, so that the file shows what can be changed.

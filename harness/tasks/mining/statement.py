@@ -10,7 +10,7 @@ from harness.tasks.mining.options import Dropped
 
 Writer = Callable[[str, str], Awaitable[str]]
 """A model: from a system prompt and a request to its reply."""
-FEWEST_WORDS, MOST_LISTED, MOST_MESSAGE, MOST_DIFF = 3, 20, 8_000, 30_000
+FEWEST_LETTERS, MOST_LISTED, MOST_MESSAGE, MOST_DIFF = 8, 20, 8_000, 30_000
 # Shorter lines of the solution turn up in a fair statement too.
 SHORTEST_LEAK = 30
 TRAILER = re.compile(r"(?im)^([\w-]+-by|change-id|git-svn-id|cc):.*$|^\(cherry picked from .*$")
@@ -50,8 +50,10 @@ async def from_model(history: History, candidate: Candidate, writer: Writer) -> 
 def require_fair(history: History, candidate: Candidate, statement: str) -> None:
     """For an agent that will not see the tests."""
     if missing := missing_from(statement, needed_names(history, candidate)):
-        raise Dropped(f"its tests need {', '.join(f'`{name}`' for name in missing[:5])}, which the statement lacks")
-    if len(re.findall(r"[^\W\d]{2,}", statement)) < FEWEST_WORDS and len(statement.encode()) < 24:
+        raise Dropped(
+            f"its tests need {', '.join(f'`{name[:60]}`' for name in missing[:5])}, which the statement lacks"
+        )
+    if len(re.sub(r"[\W\d_]", "", statement).encode()) < FEWEST_LETTERS:
         raise Dropped("its message is too short to work from")
 
 

@@ -29,8 +29,11 @@ TOOLS, VENV, SET_UP = "/opt/tools", "/opt/env", "/opt/setup"
 REPORT = "/tmp/.junit.xml"
 PROJECT = "/tmp/.project"
 """Where the repository's own Python projects are installed, apart from the shared environment."""
-# pip carries copies of other projects, which may include the one that is mined.
-PIP = ("lib/python3.*/site-packages/pip", "lib/python3.*/site-packages/pip-*", "lib/python3.*/ensurepip", "bin/pip*")
+# What comes with conda-forge's Python. It carries copies of other projects, which may include the one that is mined.
+INSTALLERS = (
+    *(f"lib/python3.*/site-packages/{name}*" for name in ("pip", "setuptools", "pkg_resources", "wheel", "packaging")),
+    *("lib/python3.*/site-packages/*distutils*", "lib/python3.*/ensurepip", "bin/pip*", "bin/wheel"),
+)
 LEAST_DISK = 4 * 2**30
 """Installing needs room for downloads too."""
 
@@ -93,7 +96,7 @@ async def with_tools(sandbox: Sandbox, packages: Sequence[str], image: str = "",
     platform, mounts = sandbox.backend.platform, {GIT: await install_git(sandbox)}
     if packages:
         pins = await program_pins(platform, packages, locks)
-        mounts[TOOLS] = await install_packages(platform, pins, TOOLS, PIP if "uv" in packages else ())
+        mounts[TOOLS] = await install_packages(platform, pins, TOOLS, INSTALLERS if "uv" in packages else ())
     spec = Spec(await sandbox.backend.image(image) if image else sandbox.base, mounts)
 
     async def build(folder: Path) -> None:

@@ -25,7 +25,10 @@ DEPENDENCIES = (
     *(".yarnrc*", "go.mod", "go.sum", "go.work*", "Cargo.toml", "Cargo.lock", "rust-toolchain*", "pom.xml"),
     *("*.gradle", "*.gradle.kts", "Gemfile*", "*.gemspec", "composer.json", "composer.lock", "requirements*.txt"),
 )
-PROSE = ("*.md", "*.rst", "/doc/", "/docs/", "/.github/", "CHANGE*", "AUTHORS*", "LICEN[CS]E*", "NEWS*", ".gitignore")
+ASIDE = (
+    *("*.md", "*.rst", "/doc/", "/docs/", "CHANGE*", "AUTHORS*", "LICEN[CS]E*", "NEWS*"),
+    *("/.github/", ".gitignore", "/benchmarks/", "/examples/"),
+)
 BUILT_FROM = (
     *("pyproject.toml", "setup.cfg", "setup.py", "meson.build", "CMakeLists.txt", "Cargo.toml"),
     *("*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.pyx", "*.pxd", "*.pxi", "*.rs"),
@@ -56,7 +59,7 @@ def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
-is_prose = matcher(PROSE)
+_is_aside = matcher(ASIDE)
 needs_build = matcher(BUILT_FROM)
 names_dependencies = matcher(DEPENDENCIES)
 
@@ -76,4 +79,4 @@ class Layout:
         return self.is_test(path) or self._configures(path) or path in self._programs
 
     def is_source(self, path: str) -> bool:
-        return not self.is_test(path) and not is_prose(path)
+        return not self.is_test(path) and not _is_aside(path)

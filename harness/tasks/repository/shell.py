@@ -1,6 +1,7 @@
 """What the steps that prepare a repository have in common: running a script, and keeping its result in the cache."""
 
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from io import BytesIO
 from pathlib import Path
@@ -45,11 +46,13 @@ async def _run(
         raise StepFailed(f"{doing} took too much {ended.killed_for}")
     if ended.status:
         _, said = await container.capture(f"tail -c 2000 {_ERRORS}")
-        raise StepFailed(f"{doing} failed: {ending(said) or f'status {ended.status}'}")
+        raise StepFailed(f"{doing} failed: {complaint(said) or f'status {ended.status}'}")
 
 
-def ending(text: str) -> str:
-    """The end of a program's output, on one line."""
+def complaint(text: str) -> str:
+    """The part of a program's output that is likeliest to name the cause, on one line."""
+    if first := re.search(r"(?im)^\W*(npm error|error\b|fatal\b|E   |\w+Error:)", text):
+        return " ".join(text[first.start() :].split())[:400]
     return " ".join(text.split())[-400:]
 
 

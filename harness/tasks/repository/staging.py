@@ -40,6 +40,7 @@ for folder; do
     fi
 done
 echo {WORKSPACE} >> $site/workspace-folders.pth
+[ $# != 0 ] || echo {WORKSPACE}/src >> $site/workspace-folders.pth
 """
 # What installing has left is no part of the agent's change.
 _FILL = f"""

@@ -11,7 +11,7 @@ from harness.tasks.contents import CORPUS
 from harness.tasks.repository.environment import REPORT, VENV
 from harness.tasks.repository.junit import PASSED, Outcomes, read_junit
 from harness.tasks.repository.layout import matcher, needs_build
-from harness.tasks.repository.shell import StepFailed, ending, joined_paths, split_paths, step
+from harness.tasks.repository.shell import StepFailed, complaint, joined_paths, split_paths, step
 from harness.tasks.repository.staging import Staging
 
 LOG = "/tmp/.tests.log"
@@ -21,6 +21,8 @@ PYTEST = (
     *(f"{VENV}/bin/pytest", "-q", "--tb=short", "--rootdir=.", "-p", "no:randomly"),
     *("--maxfail=0", "--continue-on-collection-errors", f"--junitxml={REPORT}"),
 )
+# Measuring takes time, and a judge asks only whether each test passes.
+NO_MEASURING = {"pytest-cov": "--no-cov", "pytest-benchmark": "--benchmark-disable"}
 _found_by_pytest = matcher(["test_*.py", "*_test.py"])
 
 
@@ -57,6 +59,9 @@ async def _restore(container: Container, staging: Staging, patch: Path | None) -
             script = "git apply --index --whitespace=nowarn; git diff --cached --name-only --no-renames -z"
             changed = split_paths(await step(container, "applying the patch", script, file))
         if staging.installed and any(map(needs_build, changed)):
+            # A project that takes its version from git would otherwise get another.
+            script = "git commit -q --amend --no-edit --allow-empty; git tag | xargs -r -n1 git tag --force"
+            await step(container, "applying the patch", script)
             await staging.install_projects(container)
     doing, is_restored = "restoring the tests", staging.settings.tests.layout.is_restored
     with staging.checkout.restored.open("rb") as pack:
@@ -102,13 +107,12 @@ async def _run(
     if outcomes := read_junit(written.split(b"\0"), None if tests.command else python_files):
         return TestRun(outcomes)
     _, said = await container.capture(f"cat {LOG}")
-    return TestRun({}, f"no test was reported in {tests.junit or 'JUnit XML'}: {ending(said)}")
+    return TestRun({}, f"no test was reported in {tests.junit or 'JUnit XML'}: {complaint(said)}")
 
 
 def _pytest(staging: Staging, python_files: Sequence[str], only: Sequence[str]) -> str:
-    options = (
-        ["--no-cov"] if any(pin.startswith("pytest-cov==") for pin in staging.environment.recipe.requirements) else []
-    )
+    installed = {pin.partition("==")[0] for pin in staging.environment.recipe.requirements}
+    options = [option for plugin, option in NO_MEASURING.items() if plugin in installed]
     own = list(filter(staging.settings.tests.layout.is_test, python_files))
     if not only and not any(map(_found_by_pytest, own)):
         # Such as a lone tests.py, which pytest would pass over.
