@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import re
+import shutil
 import tarfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from harness.sandbox.choose import Sandbox
 from harness.sandbox.network import package_settings
 from harness.sandbox.pins import program_pins
 from harness.sandbox.programs import install_packages
+from harness.sandbox.runtime import settle
 from harness.sandbox.spec import WORKSPACE, Limits, Spec
 from harness.tasks.repository.checkout import GIT, START, UNPACK, Checkout, install_git
 from harness.tasks.repository.folder import RECIPE, Recipe, fingerprint
@@ -136,7 +138,7 @@ async def build_environment(
 async def _build_venv(sandbox: Sandbox, spec: Spec, recipe: Recipe, target: Path) -> None:
     log.info(f"Installing {len(recipe.requirements)} Python packages (first use only)")
     modules = " ".join(re.sub(r"\W", "_", name) for name in recipe.projects.values())
-    archive = target / "env.tar"
+    archive = target / ".env.tar"
     async with sandbox.start(online(spec)) as container:
         pins = quote("\n".join(recipe.requirements))
         script = f"modules={quote(modules)}; exec <<< {pins}\n{_VENV}"
@@ -145,15 +147,17 @@ async def _build_venv(sandbox: Sandbox, spec: Spec, recipe: Recipe, target: Path
 
 
 def _unpack_venv(archive: Path, target: Path) -> None:
-    """Other people's code made the archive, so no link is taken from it."""
-
-    def plain(member: tarfile.TarInfo, path: str) -> tarfile.TarInfo | None:
-        if not (member.isreg() or member.isdir()):
-            return None
-        return tarfile.data_filter(member, path).replace(mode=0o755 if member.mode & 0o100 else 0o644, deep=False)
-
+    """Other people's code made the archive, so only regular files are taken from it."""
     with tarfile.open(archive) as opened:
-        opened.extractall(target, filter=plain)
+        for member in opened:
+            path = target / member.name
+            inside = path.is_relative_to(target) and ".." not in Path(member.name).parts
+            if inside and member.isreg() and (content := opened.extractfile(member)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                path.chmod(0o755 if member.mode & 0o100 else 0o644)
+    settle(target)
     archive.unlink()
     for name in {"python", "python3", *(folder.name for folder in target.glob("lib/python3.*"))}:
         (target / "bin" / name).symlink_to(f"{TOOLS}/bin/python")

@@ -132,6 +132,8 @@ class MinedFolder:
 
     @cached_property
     def digest(self) -> str:
-        # The environment's name is a digest of its pins. The shared folder's name says nothing of the task.
-        settings = self.settings.model_dump(exclude={"repository": {"shared"}}, exclude_defaults=True)
+        # The environment's name is a digest of its pins. Labels, such as the title, change no result.
+        settings = self.settings.model_dump(
+            exclude={"title": True, "subject": True, "repository": {"shared"}}, exclude_defaults=True
+        )
         return fingerprint(settings, self.statement.strip(), self.expected.model_dump())
