@@ -7,6 +7,7 @@ since git would then touch the borrowed packs.
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -142,6 +143,11 @@ class History:
     def mentions(self, commit: str, text: str) -> bool:
         """Whether any file holds this text, as whole words."""
         return bool(self._git("grep", "-lIFw", "-e", text, commit, "--", ok=(0, 1)))
+
+    def imports(self, commit: str) -> list[tuple[str, str]]:
+        """Each Python file's path, with each package that it imports outside any function or condition."""
+        found = self._git("grep", "-zoIE", "^(import|from) [A-Za-z0-9_]+", commit, "--", "*.py", ok=(0, 1))
+        return re.findall(rf"{commit}:([^\0]*)\0\w+ (\w+)\n", os.fsdecode(found))
 
     def tag_before(self, commit: str) -> str:
         try:

@@ -1,12 +1,14 @@
 """Mines a repository: picks candidates, and for each builds its environment, proves it sound and writes its task."""
 
 import asyncio
+import contextlib
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from harness.errors import Fault
 from harness.sandbox.choose import Sandbox
 from harness.sandbox.pins import program_pins
 from harness.tasks.mining import statement as statements
@@ -39,6 +41,15 @@ def untried(candidates: Sequence[Candidate], output: Output, method: Method) -> 
     written = {folder.name.rpartition("-")[2] for folder in output.tasks}
     done = {commit for commit, tried in output.journal.commits.items() if tried.task or tried.method == method.key}
     return [each for each in candidates if each.commit.id not in done and each.commit.id[:8] not in written]
+
+
+@contextlib.contextmanager
+def _dropped_on_a_fault() -> Iterator[None]:
+    """A commit that cannot be installed, or whose tests bring their container down, must not hold up the rest."""
+    try:
+        yield
+    except Fault as fault:
+        raise Dropped(str(fault), for_good=False) from fault
 
 
 class Miner:
@@ -78,8 +89,6 @@ class Miner:
         try:
             mined = Mined(candidate, task := await self._make_task(candidate))
             journal.commits[candidate.commit.id] = Tried(method=key, task=task.name)
-        except StepFailed as failure:
-            mined = Mined(candidate, dropped=Dropped(str(failure), for_good=False))
         except Dropped as dropped:
             mined = Mined(candidate, dropped=dropped)
             if dropped.for_good:
@@ -95,9 +104,11 @@ class Miner:
         statement = statements.from_message(candidate)
         if tests.hidden and not self._writer:
             statements.require_fair(history, candidate, statement)
-        staging = await self._stage(candidate)
+        with _dropped_on_a_fault():
+            staging = await self._stage(candidate)
         try:
-            sound = await prove(staging, candidate.tests, self._counts(candidate), self._flaky)
+            with _dropped_on_a_fault():
+                sound = await prove(staging, candidate.tests, self._counts(candidate), self._flaky)
             if self._writer:
                 statement = await statements.from_model(history, candidate, self._writer)
             if self._writer and tests.hidden:

@@ -30,6 +30,9 @@ NOT_FOR_TESTS = re.compile(
 )
 # The options that a project's configuration may pass, and the plugin without which pytest would refuse each.
 PLUGINS = {"--cov": "pytest-cov", "--numprocesses": "pytest-xdist", "-n auto": "pytest-xdist"}
+COMMON_PLUGINS = ("pytest-asyncio", "pytest-mock", "pytest-django", "pytest-timeout")
+MODULES = {"pillow": "PIL", "beautifulsoup4": "bs4", "scikit-learn": "sklearn", "attrs": "attr"}
+"""Where a package's name does not tell what is imported."""
 _is_aside = matcher([*TESTS, "example*/", "doc*/", "vendor*/", "third_party/", "bench*/", "template*/", ".*/"])
 
 
@@ -53,9 +56,15 @@ def project_folders(files: Iterable[str]) -> list[str]:
 
 
 def read_needs(
-    files: Collection[str], text: Callable[[str], str], setups: Mapping[str, Table], date: datetime, python: str = ""
+    files: Collection[str],
+    text: Callable[[str], str],
+    setups: Mapping[str, Table],
+    imported: Collection[str],
+    date: datetime,
+    python: str = "",
 ) -> Needs:
-    """`setups` holds what each folder's setup.py passes. `python` is the user's choice, if any."""
+    """`setups` holds what each folder's setup.py passes, `imported` what the tests import, and `python` any choice
+    of the user's."""
 
     def declared_in(folder: str) -> Declared:
         inside = [posixpath.relpath(path, folder) for path in files if path.endswith(".txt")]
@@ -76,6 +85,14 @@ def read_needs(
     configuration = "".join(map(text, ("pytest.ini", "pyproject.toml", "setup.cfg")))
     tests = {"pytest", *gathered.lines["tests"], *(PLUGINS[option] for option in PLUGINS if option in configuration)}
     tests.update(line for line in gathered.lines["dev"] if not NOT_FOR_TESTS.fullmatch(name_of(line)))
+    # Tests often need an extra, or a package for development, that no group for tests lists.
+    listed = {
+        *map(name_of, (*tests, *gathered.lines["main"])),
+        *(canonicalize_name(each.name) for each in used.values()),
+    }
+    others = parsed(line for project in used.values() for lines in project.groups.values() for line in lines)
+    wanted = {name_of(line): line for line in others if _serves(name_of(line), imported)}
+    tests.update(line for name, line in wanted.items() if name not in listed)
     build = parsed(line for project in used.values() if project.name for line in project.build)
     # Hatchling asks for this only once it is building.
     main = {*gathered.lines["main"], *build, *(["editables"] if "hatchling" in map(name_of, build) else [])}
@@ -89,6 +106,11 @@ def read_needs(
         tuple(sorted(line for line in constraints if "[" not in line)),
         any(project.compiled for project in used.values()),
     )
+
+
+def _serves(name: str, imported: Collection[str]) -> bool:
+    modules = {name, re.sub(r"^(python-|py)", "", name), MODULES.get(name, name)}
+    return name in COMMON_PLUGINS or any(module.replace("-", "_") in imported for module in modules)
 
 
 def name_of(requirement: str) -> str:

@@ -82,7 +82,8 @@ class Recipes:
                     self._setups[key] = await self._read_setup(checkout, folder, commit == candidate.commit.id)
                 setups[folder] = self._setups[key]
         text = partial(self._history.text, commit)
-        return read_needs(files, text, setups, candidate.commit.date, python or self._method.python)
+        imported = {name for path, name in self._history.imports(commit) if self._method.tests.layout.is_test(path)}
+        return read_needs(files, text, setups, imported, candidate.commit.date, python or self._method.python)
 
     async def _read_setup(self, checkout: Checkout, folder: str, after: bool) -> Table:
         spec = await with_tools(self._sandbox, [])

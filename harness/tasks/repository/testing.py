@@ -117,4 +117,13 @@ def _pytest(staging: Staging, python_files: Sequence[str], only: Sequence[str]) 
     if not only and not any(map(_found_by_pytest, own)):
         # Such as a lone tests.py, which pytest would pass over.
         only = [path for path in own if Path(path).name not in ("__init__.py", "conftest.py")]
+    projects = list(staging.environment.recipe.projects)
+    if (
+        not only
+        and len(projects) == 1
+        and projects != ["."]
+        and all(path.startswith(f"{projects[0]}/") for path in own)
+    ):
+        # pytest looks for its configuration upwards from what it is given.
+        only = projects
     return join([*PYTEST, *options, *(f"./{name}" for name in only)])

@@ -19,6 +19,8 @@ from tests.harness.mining.repos import BASH, Repo, bash_project, snapshot
 from tests.provider import Say, provider
 from tests.support import KEY, finish, pcbench, start_pcbench, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def repo(tmp_path):
@@ -76,7 +78,6 @@ async def test_a_second_call_does_only_what_is_new(repo, mine, out):
         await mine(hide_tests=True)
 
 
-@pytest.mark.slow
 async def test_mining_goes_on_after_ctrl_c(repo, out, sandbox):
     for name in ("one", "two", "three", "four", "five", "six"):
         repo.add_function(name)

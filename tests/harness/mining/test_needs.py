@@ -13,7 +13,7 @@ PROJECT = '[project]\nname = "Shop"\n'
 
 
 def needs(files, year=2025):
-    return read_needs(files, lambda path: dedent(files.get(path, "")), {}, datetime(year, 6, 1))
+    return read_needs(files, lambda path: dedent(files.get(path, "")), {}, {"yaml"}, datetime(year, 6, 1))
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,11 @@ def needs(files, year=2025):
 def test_each_customary_file_is_read(files):
     found = needs(files)
     assert {*found.main, *found.tests} - {"setuptools", "wheel"} == {"a<2,>=1", "b", "pytest"}
+
+
+def test_what_the_tests_import_is_taken_from_any_group():
+    extras = 'optional-dependencies = {test = ["b"], yaml = ["PyYAML>5", "c"], dev = ["pytest-mock", "d"]}'
+    assert needs({"pyproject.toml": PROJECT + extras}).tests == ("PyYAML>5", "b", "pytest", "pytest-mock")
 
 
 def test_a_lock_file_pins_what_it_has_one_version_of():
