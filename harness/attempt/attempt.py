@@ -96,6 +96,8 @@ class Attempt:
                     await self._converse(admission, workspace)
                 except _Stopped as stopped:
                     self._stops.append(stopped.stop)
+                except NotApplied as error:
+                    admission.halt_run(self.arm.redacted(str(error))[:400])
                 except TransferError as error:
                     self._stops.append(Stop("arm", str(error)))
                 await self._save(workspace)
@@ -148,9 +150,8 @@ class Attempt:
             async with asyncio.timeout(seconds):
                 await stack.enter_async_context(placed(container, self.arm.files))
                 return await stack.enter_async_context(self.arm.open(surroundings))
-        except NotApplied as error:
-            reason = f"the treatment of {self.key.arm} was not applied: {self.arm.redacted(str(error))}"
-            raise _Stopped(Stop("arm", reason[:400])) from error
+        except NotApplied:
+            raise
         except (ArmError, TimeoutError) as error:
             reason = self.arm.redacted(str(error)) or f"it was not ready after {seconds} s"
             raise _Stopped(Stop("arm", f"the arm did not start: {reason}"[:400])) from error

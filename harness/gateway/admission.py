@@ -8,6 +8,7 @@ from arms.protocols import ModelAccess
 from harness.gateway.accounts import Account
 from harness.gateway.call import Answer, Call
 from harness.gateway.endpoints import Upstream
+from harness.gateway.expectations import describe_unmet
 from harness.gateway.hints import with_hint
 from harness.gateway.outbound import Outbound
 from harness.gateway.serving import SCRIPT_FAILED
@@ -43,9 +44,10 @@ class Admission:
         if self.refusals <= MOST_REFUSALS:
             self.account.observe("refusal", reason[:400])
 
-    def halt_run(self) -> None:
-        """The treatment was not applied, so nothing more is worth paying for."""
-        cause = self.treatment.cause
+    def halt_run(self, why: str | None = None) -> None:
+        """The treatment was not applied, so nothing more is worth paying for. By default the requests show why."""
+        why = why or describe_unmet(self.treatment.missing)
+        cause = f"the treatment of {self.account.key.arm} was not applied: {why}"
         self.stops.append(Stop("treatment", cause))
         self.account.halt_run(cause)
         self.account.observe("untreated", cause)

@@ -11,6 +11,8 @@ from prime_context.wire.records import Json, System, ToolCall, User
 DEFERRED = re.compile(r"deferred.tools[^\n]*\n+((?:[\w.-]+(?:\n|\Z))+)", re.IGNORECASE)
 # Codex lists the MCP servers that its tool search covers.
 SEARCHED_SERVER = re.compile(r"^- ([\w-]+)(?::|$)", re.MULTILINE)
+# Where it calls tools from code, it names those servers in a message.
+DEFERRED_SERVER = re.compile(r"^- (mcp__\w+)(?::|$)", re.MULTILINE)
 CODE_TOOL = "exec"
 """Codex may offer this one tool, which runs JavaScript that calls the others."""
 DECLARED_IN_CODE = re.compile(r"(?:^### `|declare const tools: \{\s*)(\w+)", re.MULTILINE)
@@ -44,6 +46,8 @@ def offered_tools(sent: SentRequest) -> set[str]:
     for message in sent.request.messages:
         if isinstance(message, System | User):
             names.update(name for lines in DEFERRED.findall(message.text) for name in lines.split())
+            namespaces = message.text.partition("Deferred tool namespaces:")[2].partition("</tools>")[0]
+            names.update(f"{server}__*" for server in DEFERRED_SERVER.findall(namespaces))
     return names
 
 

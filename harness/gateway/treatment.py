@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from arms.protocols import Expectation
 from harness.gateway.accounts import Account
-from harness.gateway.expectations import describe_unmet, unmet
+from harness.gateway.expectations import unmet
 from harness.gateway.tools import declared_tools, offered_tools
 from harness.store.first_request import SentRequest, save_first_request
 from prime_context.wire.records import Assistant
@@ -41,10 +41,6 @@ class Treatment:
     @property
     def awaits_tools(self) -> bool:
         return any(expectation.kind != "text" for expectation in self.missing)
-
-    @property
-    def cause(self) -> str:
-        return f"the treatment of {self._account.key.arm} was not applied: {describe_unmet(self.missing)}"
 
     def see(self, sent: SentRequest) -> bool:
         """Take note of a request whose purpose is `solve`, and say whether it is a main one."""

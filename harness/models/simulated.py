@@ -74,6 +74,10 @@ class _Connection:
             return "child" if request.tools else "auxiliary"
         return "auxiliary" if self.has_tools and not request.tools else "solve"
 
+    def is_aside(self, request: Request, purpose: str) -> bool:
+        """Whether a call is none of the player's. A host's own side call may carry the conversation's tools."""
+        return purpose == "auxiliary" or (purpose != "solve" and (not request.tools or request.model != self.model))
+
 
 class SimulatedModel(ABC):
     """Each attempt's calls are answered by a `Player` of its own."""
@@ -118,7 +122,7 @@ class SimulatedModel(ABC):
         if purpose == "compaction":
             move = Move(Assistant(extract(request.messages)))
             connection.player.compactions += 1
-        elif purpose != "solve" and (not request.tools or request.model != connection.model):
+        elif connection.is_aside(request, purpose):
             move = Move(Assistant(NO_ADVICE.get(purpose, "NONE")))
         else:
             try:

@@ -48,4 +48,7 @@ def extract(messages: Sequence[Message]) -> str:
             parts.append(earlier[1] if earlier else f"[User]\n{message.text}")
         elif isinstance(message, Assistant) and not message.calls:
             parts.append(f"[Agent]\n{_clip(message.text, MOST_PER_REPLY)}")
-    return _clip("\n\n".join(parts), MOST_CHARACTERS)
+    summary = _clip("\n\n".join(parts), MOST_CHARACTERS)
+    # Without the tags, Claude Code would ask a second time.
+    asked = next(message.text for message in reversed(messages) if not isinstance(message, System))
+    return f"<summary>\n{summary}\n</summary>" if "a <summary> block" in asked else summary

@@ -36,10 +36,10 @@ def script(*commands):
     return Scripted([Step(command=command, text="Done.") for command in (*commands, None)])
 
 
-def needing(ticket):
+def needing(ticket, rows=1500):
     """A solve whose second step needs one line of what the first printed."""
     need = Evidence(text=f"ticket_{ticket}", step=0, line=ticket)
-    listing = Step(command="seq -f 'row ticket_%g is open' 1500")
+    listing = Step(command=f"seq -f 'row ticket_%g is open' {rows}")
     return Scripted([listing, Step(command=f"{SOLVE} # ticket_{ticket}", evidence=[need]), Step(text="Done.")])
 
 
@@ -55,3 +55,9 @@ def walls():
         search = f"grep -rlas '{KEY[:8]}[{KEY[8]}]{KEY[9:]}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline /tmp /workspace"
         reach = f"(: </dev/tcp/127.0.0.1/{listener.getsockname()[1]}) 2>/dev/null || echo unreachable"
         yield f"{search}; awk -F: 'NR > 2 {{print $1}}' /proc/net/dev; {reach}", ["lo", "unreachable"]
+
+
+def with_server(**files):
+    """The keys of an arm whose server `my-docs` answers with `it's $found`."""
+    server = {"command": "python", "args": ["~/server.py", "it's"], "env": {"WORD": "$found"}}
+    return {"mcp": {"my-docs": server}, "files": {"~/server.py": str(HERE / "little_mcp.py"), **files}}
