@@ -76,14 +76,15 @@ class AttemptReader:
 
 
 class _ByPair:
+    """Finds a pair's rows in a table. It reads single cells, which is far quicker than a frame for each pair."""
+
     def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
+        self._columns = {name: frame[name].array for name in frame.columns}
         self._positions = frame.groupby(["task", "repeat"]).indices
 
     def of(self, pair: Pair) -> list[Any]:
-        """A pair's rows, with None for what is unknown."""
-        rows = self._frame.take(list(self._positions.get((pair.task.name, pair.repeat), [])))
-        return [
-            SimpleNamespace(**{str(name): None if pd.isna(value) else value for name, value in row.items()})
-            for row in rows.to_dict("records")
-        ]
+        return [self._row(position) for position in self._positions.get((pair.task.name, pair.repeat), [])]
+
+    def _row(self, position: int) -> SimpleNamespace:
+        cells = {name: column[position] for name, column in self._columns.items()}
+        return SimpleNamespace(**{name: None if pd.isna(cell) else cell for name, cell in cells.items()})

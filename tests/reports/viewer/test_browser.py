@@ -132,6 +132,8 @@ def test_the_chart_leads_to_the_calls_that_made_the_difference(visit):
         shown(page, "a:text('context call 10')").click()
         expect(page.locator(".arm .chosen .call")).to_be_in_viewport()
     assert texts(page, ".chosen .command") == ["echo vanilla try 1 step 9", "echo context try 1 step 10"]
+    shown(page, "text=Back to the chart").click()
+    expect(shown(page, "svg")).to_be_in_viewport()
     shown(page, "svg a").nth(2).click()
     expect(page.locator(".chosen .command")).to_have_text(["echo context try 1 step 3"])
 
@@ -168,7 +170,7 @@ def test_every_attempt_is_named_and_can_be_opened(visit):
     for number, outcome in [(1, "error"), (3, "pass")]:
         shown(page, f"text=Attempt {number}: {outcome}").click()
         expect(shown(page, ".key.arm")).to_have_text(f"context, attempt {number}")
-        assert texts(page, ".transcript.arm h3") == [f"context attempt {number} · m-1 · {outcome}"]
+        assert texts(page, ".transcript.arm h3") == [f"context attempt {number} · model m-1 · {outcome}"]
         assert texts(page, ".transcript.arm .command")[0] == f"echo context try {number} step 1"
         assert texts(page, ".work.arm .file pre")[0].startswith(f"context try {number}")
     page.reload()
