@@ -9,8 +9,10 @@ from harness.tasks.kit.task import DELIVERABLES
 from harness.tasks.patch import PATCH
 from prime_context.wire.records import Assistant, Reply, ToolCall, ToolResult, User
 from prime_context.wire.session import write_reply, write_result, write_user
-from reports.data.schema import BUCKETS
-from tests.reports.runs import attempt, call, check, saved
+from reports.data.folder import write_info
+from reports.data.schema import BUCKETS, ObservationRow
+from reports.data.tables import write_tables
+from tests.reports.runs import attempt, call, check, info
 
 HOSTILE = "</pre></script><script>document.title = 'ran'</script><img src=x onerror=alert(1)>"
 ODD_TASK = 'a&b=<i>"é" #1'
@@ -27,7 +29,7 @@ DIFF = f"""diff --git a/src/parser.py b/src/parser.py
 """
 
 
-def make_run(folder, **changes):
+def make_run(folder):
     attempts, calls, checks = [], [], []
     for task in TASKS:
         for arm in ARMS:
@@ -44,7 +46,11 @@ def make_run(folder, **changes):
                     checks.append(row.model_copy(update={"attempt": number}))
                 _write_folder(folder / "attempts" / attempt_name(attempts[-1]), task, arm, made)
     (folder / "attempts/damaged.context.1.1" / TRANSCRIPT).write_text('{"type": "mess')
-    return saved(folder, attempts, calls, checks, arms=ARMS, **changes)
+    key = {"task": "fix-parser", "arm": "context", "repeat": 1, "attempt": 1}
+    seen = {"model": "m-1", "system_prompt": HOSTILE, "tool": "prime_context", "refusal": "m-huge has no price"}
+    observations = [ObservationRow(**key, kind=kind, value=value) for kind, value in seen.items()]
+    write_info(folder, info(TASKS, ARMS))
+    write_tables(folder, attempts, calls, checks, observations)
 
 
 def _outcomes(task, arm):

@@ -9,7 +9,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness.commands.results import import_table, view
-from tests.reports.runs import attempt, saved
+from reports.data.schema import BUCKETS
+from tests.reports.runs import attempt, call, pair, saved
 from tests.reports.viewer.made_up import ARMS, HOSTILE, ODD_TASK, make_run
 
 ROOT = Path(__file__).parents[3]
@@ -25,12 +26,13 @@ pytestmark = [
 def pages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("viewer")
     make_run(folder / "five")
-    saved(
-        folder / "alone", [attempt("a", "vanilla", 2), attempt("a", "vanilla", 3, repeat=2)], arms=ARMS[:1], repeats=2
-    )
+    calls = [call("a", "vanilla"), call("a", "vanilla", 2, error="cut off"), call("a", "vanilla", 3)]
+    alone = [attempt("a", "vanilla", 1.5), attempt("a", "vanilla", 3, repeat=2)]
+    saved(folder / "alone", alone, calls, arms=ARMS[:1], repeats=2)
+    unknown = [call("a", "vanilla"), call("a", "context", cost_usd=None, **dict.fromkeys(BUCKETS))]
+    saved(folder / "unknown", pair("a", 0.5, None), unknown)
     import_table(ROOT / "examples/prime-context-9.2.0.csv", folder / "imported", None)
-    runs = [folder / "five", folder / "alone", folder / "imported", ROOT / "tests/harness/samples/format-1"]
-    for run in runs:
+    for run in [*folder.iterdir(), ROOT / "tests/harness/samples/format-1"]:
         view(run, folder / f"{run.name}.html", "first", launch=False)
     return folder
 
@@ -105,6 +107,15 @@ def test_the_two_breakdowns_are_apart_and_each_has_its_total(visit):
         "Total $6.8000 $5.9000 $0.9000 less",
         "Total $6.8000 in 52 $5.9000 in 61 $0.9000 less",
     ]
+
+
+def test_it_shows_what_the_gateway_saw(visit):
+    page = visit(arm="small-model")
+    assert "Calls to m-small $0.0000 in 0 $5.6000 in 52 $5.6000 more" in texts(page, ".breakdown tr")
+    for summary in shown(page, ".fold summary").all():
+        summary.click()
+    folded = " ".join(texts(page, ".fold"))
+    assert all(words in folded for words in ("Tool prime_context 0 1 in 1 attempt", "1 refused call", HOSTILE))
 
 
 def test_the_reader_chooses_the_arm_beside_the_baseline(visit):
@@ -255,6 +266,16 @@ def test_an_imported_run_and_a_run_of_one_arm(visit):
     shown(page, ".tasks a").first.click()
     expect(shown(page, ".pair")).to_contain_text("no calls or transcripts")
     visit("alone")
-    assert texts(page, ".total strong") == ["$5.0000"]
+    assert texts(page, ".total strong") == ["$4.0000"]
     shown(page, "text=a, repeat 2").click()
     expect(shown(page, ".heads strong")).to_have_text(["$3.0000"])
+    shown(page, "text=Previous").click()
+    expect(shown(page, ".panel rect")).to_have_count(2)
+    assert texts(page, ".call .failure") == ["cut off"]
+
+
+def test_an_unknown_cost_is_not_drawn_as_zero(visit):
+    page = visit("unknown", task="a")
+    assert (shown(page, ".panel rect").count(), texts(page, ".culprits li")) == (1, [])
+    assert "unknown" in texts(page, ".culprits")[0]
+    assert texts(page, ".pair .gap") == ["The difference in cost is unknown."]
