@@ -10,7 +10,7 @@ from arms.protocols import TRANSCRIPT
 from harness.errors import BadInput
 from harness.store.first_request import FIRST_REQUEST, read_first_request
 from harness.store.turns import attempt_folder, own_path, read_turns
-from harness.store.work import DELIVERABLES, PATCH, read_deliverables, read_patch
+from harness.store.work import DELIVERED, PATCH, read_deliverables, read_patch
 from prime_context.wire.content import MALFORMED
 from prime_context.wire.records import System
 from reports.data.evidence import Evidence
@@ -28,10 +28,11 @@ def read_evidence(run: Path, key: AttemptKey, calls: Sequence[CallRow]) -> Evide
     folder = attempt_folder(run, key)
     if folder is None:
         return Evidence()
+    delivered = (_part(folder, name, read_deliverables) for name in DELIVERED)
     return Evidence(
         turns=_part(folder, TRANSCRIPT, lambda _: read_turns(folder, calls)),
         patch=_part(folder, PATCH, read_patch),
-        deliverables=_part(folder, DELIVERABLES, read_deliverables),
+        deliverables=next(filter(None, delivered), None),
         request=_part(folder, FIRST_REQUEST, _request_parts),
     )
 

@@ -52,6 +52,13 @@ def test_a_patch_is_split_into_its_files(tmp_path):
     assert read_patch(patch).listed == []
 
 
+@pytest.mark.parametrize("name", ["artifacts", "steps/first/artifacts"])
+def test_a_harbor_task_delivers_its_artifacts(folder, name):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / "deliverables").rename(folder / name)
+    assert page_of(folder).count("solve.sh</code>") == 2
+
+
 def test_deliverables_are_shown_up_to_a_limit(tmp_path):
     for number in range(MOST_FILES + 3):
         (tmp_path / f"{number:03}.txt").write_text("x" * (FILE_BYTES + 1 if number < 20 else 1))

@@ -83,7 +83,7 @@ class _ByPair:
         self._positions = frame.groupby(["task", "repeat"]).indices
 
     def of(self, pair: Pair) -> list[Any]:
-        return [self._row(position) for position in self._positions.get((pair.task.name, pair.repeat), [])]
+        return [self._row(int(position)) for position in self._positions.get((pair.task.name, pair.repeat), [])]
 
     def _row(self, position: int) -> SimpleNamespace:
         cells = {name: column[position] for name, column in self._columns.items()}
