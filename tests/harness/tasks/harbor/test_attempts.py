@@ -171,3 +171,12 @@ async def test_a_repository_keeps_its_patch(images, tmp_path, kept):
     task = make_task(tmp_path / "task", files={"environment/Dockerfile": dockerfile})
     await attempt(images, task, player=agent("echo new > done"))
     assert (kept / "changes.patch").read_text().endswith("-old\n+new\n")
+
+
+async def test_an_outside_agent_starts_in_the_working_directory_with_its_files(images, tmp_path):
+    (tmp_path / "rules.md").write_text("done")
+    arm = '[host]\ndriver = "command"\ncommand = \'touch "$(<RULES.md)"\'\n[files]\n"RULES.md" = "rules.md"\n'
+    (tmp_path / "outside.toml").write_text(arm)
+    task = make_task(tmp_path / "task", files={"tests/test.sh": verifier("[ -e /app/done -a ! -e /app/RULES.md ]")})
+    result = await attempt(images, task, player=agent(), arm=tmp_path / "outside.toml")
+    assert [check.passed for check in result.checks] == [True], result.why

@@ -117,6 +117,28 @@ async def test_a_killed_run_leaves_no_container_and_resumes_only_the_same_task(i
     assert (resumed.status, "the task task has changed" in resumed.err) == (2, True)
 
 
+async def test_a_killed_run_leaves_no_build_running(images, tmp_path):
+    task = make_task(tmp_path / "task", dockerfile=f"RUN sleep 600 # {tmp_path}")
+
+    def building():
+        return any(str(tmp_path) in each["Command"] for each in images.backend.client.api.containers(all=True))
+
+    process = await start_pcbench("run", "--task", task, *REFERENCE, "--out", tmp_path / "run", DOCKER_BUILDKIT="0")
+    await until(building)
+    process.kill()
+    await finish(process)
+    await until(lambda: not building())
+
+
+async def test_an_image_that_cannot_be_pulled_is_named(images, tmp_path):
+    # Bound and not listening, so that the daemon is refused at once.
+    with socket.socket() as registry:
+        registry.bind(("127.0.0.1", 0))
+        name = f"127.0.0.1:{registry.getsockname()[1]}/absent"
+        ran = await pcbench("task", "check", make_task(tmp_path / "task", f"[environment]\ndocker_image = '{name}'"))
+    assert (ran.status, f"the image {name} cannot be pulled" in ran.out) == (1, True)
+
+
 async def test_a_suite_travels_to_a_worker(images, cluster, tmp_path):  # noqa: F811
     make_task(tmp_path / "suite/good")
     make_task(tmp_path / "suite/free", files={"tests/test.sh": verifier("true")})
