@@ -83,8 +83,7 @@ class Account:
         self.endpoint = endpoint
         self.folder = folder
         self.calls: list[CallRow] = []
-        self.waited = 0.0
-        """Seconds lost to the provider's faults and rate limits, counted as soon as they are certain."""
+        self._waits: list[tuple[float, float]] = []
         self._given = {name: GivenPrices.parse(text) for name, text in (prices or {}).items()}
         self._budget = budget
         self._all, self._answered = _Total(), _Total()
@@ -95,6 +94,17 @@ class Account:
     def spent(self) -> float:
         """As the caps count it, with a guess for each call of unknown usage."""
         return self._all.dollars
+
+    @property
+    def waited(self) -> float:
+        """Seconds lost to the provider's faults and rate limits, or to the gateway's holds."""
+        return sum(end - start for start, end in self._waits)
+
+    def note_wait(self, start: float, end: float) -> None:
+        """Count a wait as soon as it is certain. Where calls wait side by side, the time is lost only once."""
+        overlapping = [wait for wait in self._waits if wait[0] <= end and start <= wait[1]]
+        moments = [start, end, *(moment for wait in overlapping for moment in wait)]
+        self._waits = [wait for wait in self._waits if wait not in overlapping] + [(min(moments), max(moments))]
 
     def refusal(self) -> Stop | None:
         """Why no further call may be made."""

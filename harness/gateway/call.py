@@ -81,7 +81,7 @@ class Call:
         """Without a relay a reply is read whole, so that a stream which breaks can be tried again unseen."""
         self.stalled = False
         """Whether the call outlasted its attempt, and the provider then sent nothing more."""
-        self.abandoned = False
+        self._abandoned = False
         self._session = session
         self._upstream = upstream
         self._account = account
@@ -93,7 +93,7 @@ class Call:
 
     def abandon(self) -> None:
         """The attempt has ended. A try under way goes on, so that its cost is known."""
-        self.abandoned = True
+        self._abandoned = True
 
     async def unmetered(self) -> Answer:
         """One try at a request that costs nothing."""
@@ -104,7 +104,7 @@ class Call:
         account = self._account
 
         def unwanted() -> bool:
-            return self.abandoned or hung_up() or bool(self._relay and self._relay.has_content)
+            return self._abandoned or hung_up() or bool(self._relay and self._relay.has_content)
 
         async def try_if_wanted() -> Answer:
             if unwanted():
@@ -112,7 +112,8 @@ class Call:
             return await self._try()
 
         def count_wait(state: tenacity.RetryCallState) -> None:
-            account.waited += state.upcoming_sleep
+            now = time.monotonic()
+            account.note_wait(now, now + state.upcoming_sleep)
 
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_result(lambda answer: answer.problem == "transient"),
@@ -140,10 +141,10 @@ class Call:
             answer = await self._exchange(self._read)
         finally:
             seconds = time.monotonic() - started
-            if answer.problem == "transient" and self.abandoned:
+            if answer.problem == "transient" and self._abandoned:
                 self.stalled |= not self._heard_late
             elif answer.problem == "transient":
-                account.waited += seconds
+                account.note_wait(started, started + seconds)
             if answer.taken:
                 # A model that refuses has answered: no fault is to blame for that spend.
                 error = None if answer.problem in (None, "policy") else answer.reason
@@ -194,7 +195,7 @@ class Call:
             relay.begin(reply_headers(response.headers))
         async for chunk in response.content.iter_any():
             chunks.append(chunk)
-            self._heard_late = self.abandoned
+            self._heard_late = self._abandoned
             if relay:
                 for frame in frames.feed(chunk):
                     relay.add(self._redact(frame))

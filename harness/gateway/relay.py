@@ -55,18 +55,20 @@ class Relay:
 
     def _add(self, frame: bytes) -> None:
         event = next(read_events(frame), None)
-        if (event is None and b"[DONE]" not in frame) or (event and event.get("type") in ("ping", "keepalive")):
+        if event is None and b"[DONE]" not in frame:
             self._send(frame)
+            return
+        if event and event.get("type") in ("ping", "keepalive"):
+            self._ping(frame)
             return
         self._ending = self._ending or event is None or self._begins_the_end(event)
         due = event and not self._ending and (self.has_content or APIS[self._api].has_content(event))
         self._held.append(frame)
         if due:
             self.has_content = True
-            self._send(b"".join(self._held))
-            self._held = []
+            self._release()
         elif time.monotonic() - self._last_sent > QUIET_SECONDS:
-            self._send(PINGS[self._api])
+            self._ping(PINGS[self._api])
 
     def close(self) -> None:
         """The last try is over."""
@@ -90,6 +92,16 @@ class Relay:
             return write_event({"type": "response.failed", "response": {"status": "failed", "error": error}})
         return write_event({"type": "error", "error": error} if self._api == "messages" else {"error": error})
 
+    def _ping(self, frame: bytes) -> None:
+        # OpenAI's SDK takes no event before `response.created`, and passes over a second one after a retry.
+        if self._api == "responses" and not self._ending:
+            self._release()
+        self._send(frame)
+
+    def _release(self) -> None:
+        self._send(b"".join(self._held))
+        self._held = []
+
     def _send(self, data: bytes) -> None:
         self._last_sent = time.monotonic()
         self._outgoing.put_nowait(data)
@@ -105,7 +117,7 @@ class Relay:
         if kind == "content_block_start":
             self._in_call = event["content_block"]["type"] == "tool_use"
         elif kind in ("response.output_item.added", "response.output_item.done"):
-            self._in_call = "call_id" in event["item"]
+            self._in_call = bool(event["item"].get("call_id"))
         return self._in_call and kind.endswith(("_stop", ".done"))
 
 

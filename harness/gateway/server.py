@@ -184,7 +184,7 @@ class Gateway:
 
         asked = hash(tuple(message.text for message in sent.request.messages))
         if answer.problem == "transient" and relay and relay.has_content:
-            if not call.abandoned:
+            if not hung_up():
                 admission.broken[asked] = Stop("broken_stream", f"the provider failed: {answer.reason}")
         # A call that was given up has not had all its tries, so the provider has not failed.
         elif not (answer.problem == "transient" and hung_up()):
@@ -215,10 +215,10 @@ async def _read(api: ApiName, admission: Admission, request: web.Request) -> tup
 
 async def _hold(account: Account, needed: Callable[[], bool]) -> None:
     """Wait, off the attempt's clock."""
+    started = time.monotonic()
     while needed() and not account.refusal():
-        before = time.monotonic()
         await asyncio.sleep(TICK)
-        account.waited += time.monotonic() - before
+        account.note_wait(started, time.monotonic())
 
 
 async def _unknown_path(admission: Admission, request: web.Request) -> web.StreamResponse:

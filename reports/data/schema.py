@@ -150,7 +150,7 @@ class AttemptRow(AttemptKey):
     """0 nothing runs, 1 it starts, 2 its output parses, 3 some main checks pass, 4 all do, 5 the edge check too."""
     agent_seconds: float | None
     wait_seconds: float | None
-    """Spent on a provider's refusals and the waits after them; not part of `agent_seconds`."""
+    """Spent on a provider's faults and rate limits, or held by the gateway; not part of `agent_seconds`."""
     cost_usd: float | None
     """None when the cost of any call is unknown."""
     known_cost_usd: float

@@ -38,16 +38,11 @@ class Ledger:
     apart: pd.DataFrame
     """One row per slot, in dollars: the `known` spend that is set apart; how much of it, with a guess for calls
     of unknown cost, went on `errors` that the arm may have caused; and the `dearest` attempt that a fault cut off."""
-    purposes: pd.DataFrame
-    """The `calls` and known `cost` that are charged, by attempt and `purpose`."""
 
 
 def make_ledger(run: Run) -> Ledger:
     attempts = run.attempts.sort_values(KEY, ignore_index=True)
-    failed = run.calls["error"].notna()
-    purposes = run.calls[~failed].groupby([*KEY, "purpose"]).agg(calls=("call", "size"), cost=("cost_usd", "sum"))
-    purposes = purposes.reset_index("purpose")
-    attempts["recovery_calls"] = _recovery_calls(attempts, purposes)
+    attempts["recovery_calls"] = _recovery_calls(attempts, run.calls)
     attempts = attempts.astype(dict.fromkeys(MEASURES, "float64"))
     attempts["counted"] = _select(attempts, run.select)
     attempts["passes"] = attempts["outcome"] == "pass"
@@ -66,7 +61,7 @@ def make_ledger(run: Run) -> Ledger:
     charged = answered[answered["charged"]]
     spent = charged.groupby(SLOT)[[*MEASURES, "known_cost_usd", "most_usd", "passes"]].sum(skipna=False).reindex(plan)
     apart = _set_apart(attempts, answered).reindex(plan, fill_value=0.0)
-    return Ledger(run, attempts, counted, spent, apart, purposes[purposes.index.isin(charged.set_index(KEY).index)])
+    return Ledger(run, attempts, counted, spent, apart)
 
 
 def of_arm(slots: pd.DataFrame, arm: str) -> pd.DataFrame:
@@ -82,8 +77,9 @@ def _select(attempts: pd.DataFrame, rule: Selection) -> "pd.Series[bool]":
     return attempts.index.to_series().isin(results.drop_duplicates(SLOT).index)
 
 
-def _recovery_calls(attempts: pd.DataFrame, purposes: pd.DataFrame) -> "pd.Series[float]":
-    found = purposes["calls"].where(purposes["purpose"] == "recovery", 0).groupby(KEY).sum().rename("recovery_calls")
+def _recovery_calls(attempts: pd.DataFrame, calls: pd.DataFrame) -> "pd.Series[float]":
+    answered = calls[KEY].assign(recovery_calls=calls["purpose"] == "recovery")[calls["error"].isna()]
+    found = answered.groupby(KEY)["recovery_calls"].sum()
     recoveries = attempts.join(found, on=KEY)["recovery_calls"].astype("float64")
     # With no row in the calls table, only an attempt that made no call is known to have made no recovery.
     return recoveries.mask((attempts["model_calls"] == 0).fillna(False), 0.0)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import openai
 import pytest
 from aiohttp import web
 
@@ -96,7 +97,7 @@ async def test_a_stream_that_breaks_later_is_an_error_and_not_the_arms_time(outs
         _, said = await agent.ask()
     [call] = agent.calls
     assert APIS[api].assemble(read_events(said))["error"]["message"] in call.error
-    assert (len(served.requests), agent.admission.account.waited) == (1, call.seconds)
+    assert (len(served.requests), agent.admission.account.waited) == (1, pytest.approx(call.seconds))
     assert decide([Stop("arm", "it crashed"), *agent.admission.stops])[0] == "error"
 
 
@@ -138,3 +139,24 @@ async def test_calls_that_share_an_index_are_numbered(outside):
         _, said = await agent.ask()
     deltas = [choice["delta"] for event in read_events(said) for choice in event["choices"]]
     assert [piece["index"] for delta in deltas for piece in delta.get("tool_calls", ())] == [0, 0, 1, 1]
+
+
+async def test_openais_sdk_reads_a_stream_that_was_retried_after_a_keepalive(outside):
+    opening = spelling.responses(Say(), 0, {})[0]
+    script = [Stream([opening, {"type": "keepalive"}, {"type": "error", "error": BUSY}]), Say("Done.")]
+    async with outside(script, api="responses") as (_, admit), admit() as agent:
+        access = agent.admission.access
+        async with (
+            openai.AsyncOpenAI(base_url=f"{access.url}/v1", api_key=access.token) as client,
+            client.responses.stream(model=access.model, input="Go.") as stream,
+        ):
+            assert (await stream.get_final_response()).output_text == "Done."
+    assert [call.refusals for call in agent.calls] == [1]
+
+
+async def test_calls_that_wait_side_by_side_lose_the_time_once(outside):
+    async with outside([]) as (_, admit), admit() as agent:
+        account = agent.admission.account
+    for wait in (0, 4), (10, 11), (2, 3), (6, 8), (3, 7):
+        account.note_wait(*wait)
+    assert account.waited == 9
