@@ -93,7 +93,7 @@ class Relay:
         return write_event({"type": "error", "error": error} if self._api == "messages" else {"error": error})
 
     def _ping(self, frame: bytes) -> None:
-        # OpenAI's SDK takes no event before `response.created`, and passes over a second one after a retry.
+        # OpenAI's SDK takes no event before `response.created`.
         if self._api == "responses" and not self._ending:
             self._release()
         self._send(frame)

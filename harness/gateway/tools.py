@@ -18,6 +18,7 @@ CODE_TOOL = "exec"
 DECLARED_IN_CODE = re.compile(r"(?:^### `|declare const tools: \{\s*)(\w+)", re.MULTILINE)
 CALLED_IN_CODE = re.compile(r"\btools\.(\w+)\(")
 SKILL_FILE = re.compile(r"/([\w.-]+)/SKILL\.md\b")
+ADDED_SKILL = re.compile(r'<prime_context_skill name="([^"]+)">')
 EDITORS = ("write", "edit", "apply_patch")
 
 
@@ -66,6 +67,12 @@ def used_skills(calls: Sequence[ToolCall]) -> Iterator[str]:
             yield str(arguments_object(call.arguments).get("skill"))
         elif call.name.lower() not in EDITORS:
             yield from dict.fromkeys(SKILL_FILE.findall(call.arguments))
+
+
+def added_skills(sent: SentRequest) -> set[str]:
+    """Those that the engine has put into a request, which the model need not ask for."""
+    texts = (message.text for message in sent.request.messages if isinstance(message, System | User))
+    return {name for text in texts for name in ADDED_SKILL.findall(text)}
 
 
 def _full_name(namespace: str | None, name: str) -> str:

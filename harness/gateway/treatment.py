@@ -3,14 +3,16 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from arms.protocols import Expectation
 from harness.gateway.accounts import Account
 from harness.gateway.expectations import unmet
-from harness.gateway.tools import declared_tools, offered_tools
+from harness.gateway.tools import added_skills, declared_tools, offered_tools
 from harness.store.first_request import SentRequest, save_first_request
 from prime_context.wire.records import Assistant
+from reports.data.schema import Observed
 
 CHANCES = 2
 """How many main requests may be searched for what is expected. The last is not forwarded unless all is found."""
@@ -31,8 +33,7 @@ class Treatment:
         self._has_tools = False
         self._opening: SentRequest | None = None
         """A request without tools. It is the first main one only if the agent turns out to have none."""
-        self._efforts: set[str | None] = set()
-        self._offered: set[str] = set()
+        self._recorded: dict[Observed, set[str]] = defaultdict(set)
 
     @property
     def failed(self) -> bool:
@@ -72,14 +73,15 @@ class Treatment:
             account.observe("system_prompt", sent.system_prompt)
             account.observe("first_request", _digest(sent))
         self.requests += 1
-        if request.effort not in self._efforts:
-            self._efforts.add(request.effort)
-            account.observe("effort", request.effort or "")
-        if new := offered_tools(sent) - self._offered:
-            self._offered |= new
-            account.observe("offered_tool", *sorted(new))
+        self._record_once("effort", {request.effort or ""})
+        self._record_once("offered_tool", offered_tools(sent))
+        self._record_once("skill", added_skills(sent))
         if self.missing:
             self.missing = unmet(self.missing, sent)
+
+    def _record_once(self, kind: Observed, values: set[str]) -> None:
+        self._account.observe(kind, *sorted(values - self._recorded[kind]))
+        self._recorded[kind] |= values
 
 
 def _digest(sent: SentRequest) -> str:

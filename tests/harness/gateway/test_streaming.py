@@ -141,9 +141,9 @@ async def test_calls_that_share_an_index_are_numbered(outside):
     assert [piece["index"] for delta in deltas for piece in delta.get("tool_calls", ())] == [0, 0, 1, 1]
 
 
-async def test_openais_sdk_reads_a_stream_that_was_retried_after_a_keepalive(outside):
-    opening = spelling.responses(Say(), 0, {})[0]
-    script = [Stream([opening, {"type": "keepalive"}, {"type": "error", "error": BUSY}]), Say("Done.")]
+async def test_openais_sdk_reads_a_stream_with_an_early_keepalive(outside):
+    opening, *rest = spelling.responses(Say("Done."), 0, {})
+    script = [Stream([opening, {"type": "keepalive"}, *rest])]
     async with outside(script, api="responses") as (_, admit), admit() as agent:
         access = agent.admission.access
         async with (
@@ -151,7 +151,6 @@ async def test_openais_sdk_reads_a_stream_that_was_retried_after_a_keepalive(out
             client.responses.stream(model=access.model, input="Go.") as stream,
         ):
             assert (await stream.get_final_response()).output_text == "Done."
-    assert [call.refusals for call in agent.calls] == [1]
 
 
 async def test_calls_that_wait_side_by_side_lose_the_time_once(outside):

@@ -139,9 +139,9 @@ async def test_each_use_of_a_tool_or_skill_is_recorded(outside):
     )
     reply = run("cat ~/skills/review/SKILL.md", raw_calls=[("Skill", json.dumps({"skill": "tidy"}))], items=items)
     async with outside([reply], api="responses") as (_, admit), admit() as agent:
-        await agent.ask()
+        await agent.ask(User('<prime_context_skill name="added">Test first.</prime_context_skill>'))
     assert agent.observed("tool") == ["bash", "Skill", "mcp__docs__find", "exec", "view_image"]
-    assert agent.observed("skill") == ["review", "tidy"]
+    assert agent.observed("skill") == ["added", "review", "tidy"]
 
 
 async def test_a_first_requests_digest_leaves_out_what_names_its_session(outside):
