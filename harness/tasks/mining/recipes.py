@@ -3,6 +3,7 @@
 import contextlib
 import json
 import posixpath
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -24,8 +25,10 @@ from harness.tasks.repository.shell import StepFailed, step
 
 COMPILERS = ("gcc", "gxx")
 # Earlier packages cannot install a project as we do, or have no wheels for these versions.
-EARLIEST = date(2022, 12, 1)
-EARLIEST_FOR = {"3.12": date(2024, 1, 1), "3.13": date(2025, 1, 1), "3.14": date(2026, 1, 1)}
+EARLIEST = date(2022, 10, 1)
+EARLIEST_FOR = {"3.11": date(2023, 1, 1), "3.12": date(2024, 1, 1), "3.13": date(2025, 1, 1), "3.14": date(2026, 1, 1)}
+# The keys of package.json that bear on installing.
+NPM_READS = re.compile(r".*ependencies.*|name|scripts|overrides|resolutions|workspaces|packageManager|pnpm|config|bin")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Recipes:
                 table = json.loads(text)
                 table.pop("version", None)
                 table.get("packages", {}).get("", {}).pop("version", None)
+                if posixpath.basename(path) == "package.json":
+                    table = {key: value for key, value in table.items() if NPM_READS.fullmatch(key)}
                 text = json.dumps(table)
             contents.append((path, text))
         return fingerprint(contents)

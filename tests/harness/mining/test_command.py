@@ -156,7 +156,7 @@ async def test_flaky_tests_are_left_out(repo, mine, out, monkeypatch):
 async def test_a_shared_set_up_sees_no_source_and_leaves_no_release_of_the_project(repo, mine, out, context):
     repo.commit("Name it", {"package.json": '{"name": "shop", "version": "1"}'})
     repo.add_function("one")
-    repo.commit("Release", {"package.json": '{"name": "shop", "version": "2"}'})
+    repo.commit("Release", {"package.json": '{"name": "shop", "version": "2", "description": "Sells"}'})
     repo.add_function("two")
     setup = "ls > ~/seen; mkdir -p node_modules/a/node_modules/shop; echo new > node_modules/a/node_modules/shop/lib.sh"
     await mine(setup=setup, memory_mb=512, disk_mb=64)
