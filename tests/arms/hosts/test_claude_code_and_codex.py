@@ -15,7 +15,7 @@ from tests.support import KEY, SOLVE, TWO_STAGES, attempt, live_model, make_task
 pytestmark = pytest.mark.slow
 HOSTS = ["claude-code", "codex"]
 APIS = {"claude-code": "messages", "codex": "responses"}
-GIST = "<summary>The gist.</summary>"
+GIST = "<summary>The gist. It says enough for the engine to tell which conversation it stands for.</summary>"
 RULE = "Name every variable after a bird."
 
 
