@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import re
 import shlex
 from collections.abc import AsyncIterator, Mapping
@@ -124,12 +125,19 @@ def _variables(model: ModelAccess, own: Mapping[str, str]) -> dict[str, str]:
     if model.simulated:
         # Each step of a script begins in the workspace.
         usual["CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR"] = "1"
-    return {**usual, **own, **REQUIRED, "ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": model.token}
+    return {**usual, **own, **REQUIRED, **_gateway(model)}
+
+
+def _gateway(model: ModelAccess) -> dict[str, str]:
+    clouds = {f"CLAUDE_CODE_USE_{name}": "0" for name in ("BEDROCK", "VERTEX", "FOUNDRY")}
+    return {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": model.token, "ANTHROPIC_AUTH_TOKEN": "", **clouds}
 
 
 def _arguments(model: ModelAccess, variant: Variant) -> list[str]:
     # The provider would search the web for it, where a task's solution may be.
     words = ["--disallowedTools", "WebSearch,WebFetch"]
+    # A repository's settings may name its team's own provider, and would overrule the variables.
+    words += ["--settings", json.dumps({"env": _gateway(model)})]
     words += ["--mcp-config", mcp.CONFIG] if variant.mcp else []
     words += ["--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"]
     words += ["--dangerously-skip-permissions", "--model", model.model]

@@ -60,7 +60,7 @@ def _level(model: ModelAccess) -> str:
 
 def _settings(model: ModelAccess, forced_compaction: bool) -> Json:
     settings: Json = {"defaultProvider": PROVIDER, "defaultModel": model.model, "defaultThinkingLevel": _level(model)}
-    # The gateway makes the retries, and holds a reply until it is whole.
+    # The gateway makes the retries, and has the time limits.
     settings |= {"retry": {"enabled": False}, "httpIdleTimeoutMs": 0}
     # These pay for a later session, which an attempt does not have.
     settings |= {"cacheWarming": "off", "autoRefine": {"enabled": False}}

@@ -18,20 +18,13 @@ from arms.variant.files import HOME, Files
 from harness.sandbox.container import Container, TransferError
 from harness.sandbox.files import MODIFIED, SECONDS
 
-_PLACE = """
-rm -rf -- "$@"
-tar -x --no-same-owner
-"""
+_REPLACE = 'rm -rf -- "$@"; tar -x --numeric-owner'
 # So that `git status` shows the agent no change to ask about, commit or undo.
 _HIDE = """
 exclude=$(git rev-parse --git-path info/exclude) && prefix=$(git rev-parse --show-prefix) || exit 0
 mkdir -p "${exclude%/*}"
 { echo; printf '%s\\n' "${@/#/$prefix}" | sed 's/[][*?\\\\ ]/\\\\&/g; s,^,/,'; } >> "$exclude"
 git --literal-pathspecs ls-files -z -- "$@" | git update-index -z --skip-worktree --stdin
-"""
-_RESTORE = """
-rm -rf -- "$@"
-tar -x
 """
 _UNHIDE = 'git --literal-pathspecs ls-files -z -- "$@" | git update-index -z --no-skip-worktree --stdin'
 _EXISTING = 'for path; do if [ -e "$path" ] || [ -L "$path" ]; then printf "%s\\0" "$path"; fi; done'
@@ -74,8 +67,12 @@ async def _placed_under(container: Container, root: str, files: Files) -> AsyncI
     places = [place for place, file in files.items() if file or place in there]
     new_folders = sorted(folders - there, reverse=True)
     with tempfile.TemporaryFile() as originals:
-        await run('tar -c -T /dev/null -- "$@" 2>/dev/null', [p for p in places if p in there], output=originals)
-        await run(_PLACE, places, await asyncio.to_thread(_archive, files))
+        await run(
+            'tar -c --numeric-owner -T /dev/null -- "$@" 2>/dev/null',
+            [p for p in places if p in there],
+            output=originals,
+        )
+        await run(f"{_REPLACE} --no-same-owner", places, await asyncio.to_thread(_archive, files))
         in_git = root == "." and places
         if in_git:
             await run(f"({_HIDE}) || true", places)
@@ -85,7 +82,7 @@ async def _placed_under(container: Container, root: str, files: Files) -> AsyncI
             if container.alive:
                 originals.seek(0)
                 tidy = f"rmdir -- {join(new_folders)} || true\n" + (f"{_UNHIDE} || true" if in_git else "")
-                await run(_RESTORE + tidy, places, originals)
+                await run(f"{_REPLACE} -p\n{tidy}", places, originals)
 
 
 def _archive(files: Files) -> IO[bytes]:

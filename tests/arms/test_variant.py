@@ -1,10 +1,15 @@
 """The keys that a variant sets, as they are read and recorded."""
 
 import pickle
+from datetime import UTC, datetime
 
 import pytest
 
 from arms.definition import load_arms
+from harness.errors import BadInput
+from harness.run.experiment import Experiment
+from harness.run.spec import RunSpec
+from harness.tasks.find import select_tasks
 from prime_context.user_files import FileError
 
 CLAUDE = 'extends = "claude-code"\n'
@@ -122,3 +127,25 @@ def test_a_rule_for_certain_paths_is_not_expected_at_the_start(load):
 def test_the_arms_of_earlier_runs_are_recorded_as_they_were():
     [pi] = load_arms(["pi"])
     assert (list(recorded(pi)[0]), pi.instructions) == (["host", "system_prompt"], "954bfe8403a36a01")
+
+
+def check(model, *arms, **options):
+    spec = RunSpec(model=model, **options)
+    return Experiment.check(spec, select_tasks(["1"]), load_arms(list(arms)), datetime.now(UTC), dry_run=True)
+
+
+def test_each_arm_picks_the_api_that_it_speaks():
+    models = check("openrouter/a/b", "vanilla", "claude-code", "codex-context", attempt_tokens=1000).models
+    assert [model.endpoint.api for model in models.values()] == ["chat", "messages", "responses"]
+
+
+@pytest.mark.parametrize(
+    ("model", "arm", "message"),
+    [
+        ("openai/gpt-5.6-sol", "claude-code", "only the Messages API, which openai does not serve.*of anthropic"),
+        ("anthropic/claude-sonnet-5-5", "codex", "only the Responses API, which anthropic does not serve.*of openai"),
+    ],
+)
+def test_a_provider_that_lacks_that_api_is_refused(model, arm, message):
+    with pytest.raises(BadInput, match=message):
+        check(model, arm)

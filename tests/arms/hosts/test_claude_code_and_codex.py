@@ -73,10 +73,11 @@ async def test_the_script_recovers_what_the_engine_hid(sandbox, tmp_path, host):
 async def test_instructions_a_hook_and_a_server_take_effect(sandbox, tmp_path, host):
     (tmp_path / "rules.md").write_text(f"# Rules\n{RULE}\n")
     hook = {"type": "command", "command": "echo hooked-$COLOUR > /tmp/hooked"}
-    (tmp_path / "hooks.json").write_text(json.dumps({"hooks": {"PreToolUse": [{"hooks": [hook]}]}}))
+    settings = {"hooks": {"PreToolUse": [{"hooks": [hook]}]}}
     command = f"{SOLVE}; cat /tmp/hooked"
     if host == "claude-code":
         name, files = "claude-sonnet-5-5", {"CLAUDE.md": "rules.md", ".claude/settings.json": "hooks.json"}
+        settings["env"] = {"ANTHROPIC_BASE_URL": "not-the-gateway", "ANTHROPIC_AUTH_TOKEN": "the-teams"}
         args = ["--append-system-prompt", "Be brief."]
         replies = [call("mcp__my-docs__lookup"), shell(host, command)]
     else:
@@ -85,6 +86,7 @@ async def test_instructions_a_hook_and_a_server_take_effect(sandbox, tmp_path, h
         command += "; which apply_patch"
         sources = ["mcp__my_docs__lookup({})", f"exec_command({json.dumps({'cmd': command})})"]
         replies = [code(f"text(await tools.{source})") for source in sources]
+    (tmp_path / "hooks.json").write_text(json.dumps(settings))
     arm = write_arm(tmp_path, extends=host, args=args, env={"COLOUR": "teal"}, **with_server(**files))
     async with provider([*replies, Say("Done.")]) as served:
         model = replace(live_model(served, APIS[host]), name=name, effort="high")
@@ -111,7 +113,7 @@ async def test_a_broken_server_stops_the_run_by_name_before_any_call(sandbox, tm
 
 
 async def test_a_subagent_on_another_model_is_waited_for_and_priced_at_its_own_rate(sandbox, tmp_path):
-    delegate = call("Agent", description="Solve", prompt="Solve it.", subagent_type="general-purpose", model="haiku")
+    delegate = call("Agent", description="Solve", prompt="Solve it.", subagent_type="general-purpose")
     own = iter([delegate, Say("Waiting."), Say("Done.")])
     child = iter([shell("claude-code", f"sleep 1; {SOLVE}"), Say("Solved.")])
 
@@ -120,8 +122,8 @@ async def test_a_subagent_on_another_model_is_waited_for_and_priced_at_its_own_r
             return replace(next(child), usage=(1000, 2000, 400, 50))
         return replace(next(own), usage=(100, 3000, 200, 10))
 
-    keys = {"env": {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "small"}, "prices": {"small": "1,0.1,1.25,5"}}
-    arm = write_arm(tmp_path, extends="claude-code", **keys)
+    env = {"CLAUDE_CODE_SUBAGENT_MODEL": "haiku", "ANTHROPIC_DEFAULT_HAIKU_MODEL": "small"}
+    arm = write_arm(tmp_path, extends="claude-code", env=env, prices={"small": "1,0.1,1.25,5"})
     async with provider(answer) as model:
         result = await attempt(sandbox, make_task(tmp_path / "echo"), live_model(model, "messages"), arm=arm)
     assert (result.attempt.outcome, sorted(purposes(result))) == ("pass", ["child"] * 2 + ["solve"] * 3), result.why
@@ -153,3 +155,24 @@ async def test_an_unknown_argument_is_named(sandbox, tmp_path, host):
     arm = write_arm(tmp_path, extends=host, args=["--no-such-option"])
     result = await attempt(sandbox, make_task(tmp_path / "echo"), player=script(SOLVE), arm=arm)
     assert "--no-such-option" in result.attempt.error
+
+
+async def test_a_limit_on_turns_ends_the_stage_and_the_work_is_judged(sandbox, tmp_path):
+    arm = write_arm(tmp_path, extends="claude-code", args=["--max-turns", "1"])
+    result = await attempt(sandbox, make_task(tmp_path / "echo"), player=script(SOLVE, "rm solve.sh"), arm=arm)
+    assert (result.attempt.outcome, purposes(result)) == ("pass", ["solve"]), result.why
+
+
+@pytest.mark.parametrize("host", HOSTS)
+async def test_a_script_keeps_its_directory_and_its_background_processes(sandbox, tmp_path, host):
+    player = script(
+        "mkdir a; cd a; nohup sleep 600 >/dev/null 2>&1 & echo $! > pid", None, f"kill $(<a/pid) && {SOLVE}"
+    )
+    result = await attempt(sandbox, make_task(tmp_path / "echo", TWO_STAGES), player=player, arm=host)
+    assert result.attempt.outcome == "pass", result.why
+
+
+async def test_a_script_waits_for_a_command_that_codex_leaves_running(sandbox, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.models.shell_tools.LONGEST_WAIT_MS", 250)
+    result = await attempt(sandbox, make_task(tmp_path / "echo"), player=script(f"sleep 2; {SOLVE}"), arm="codex")
+    assert result.attempt.outcome == "pass" and len(result.calls) > 2, result.why
