@@ -52,6 +52,8 @@ def validate(model: type[M], data: dict[str, Any], source: Path | str) -> M:
         raise FileError(f"{source}: unknown key `{key}`; {fix}")
     if problem["type"] == "missing":
         raise FileError(f"{source}: `{key}` is missing")
+    if problem["type"] == "string_pattern_mismatch" and not problem["input"]:
+        raise FileError(f"{source}: `{key}` is empty")
     reason = problem["msg"].removeprefix("Value error, ")
     raise FileError(f"{source}: `{key}`: {reason}" if key else f"{source}: {reason}")
 

@@ -40,6 +40,7 @@ def recorded(arm):
         (CLAUDE + "[expect]\ntool = ['x']", "`expect.tool`; did you mean `tools`"),
         (CLAUDE + "[mcp.docs]\ncomand = 'x'", "`mcp.docs.comand`; did you mean `command`"),
         (CLAUDE + "[mcp.docs]\nurl = 'x'", "choose from args, command, env, npm, packages, pip$"),
+        (CLAUDE + "[mcp.docs]\ncommand = ''", "`mcp.docs.command` is empty"),
         (CLAUDE + "[mcp.'a b']\ncommand = 'x'", "name the server 'a b' with letters"),
         (CLAUDE + "[files]\n'CLAUDE.md' = 'rule.md'", "there is no .*rule.md; did you mean `rules.md`"),
         (CLAUDE + "[files]\n'CLAUDE.md' = ''", "or false to remove it"),
