@@ -77,7 +77,8 @@ class Treatment:
         self._record_once("offered_tool", offered_tools(sent))
         self._record_once("skill", added_skills(sent))
         if self.missing:
-            self.missing = unmet(self.missing, sent)
+            sought, self.missing = self.missing, unmet(self.missing, sent)
+            self._record_once("treated", {each.what for each in sought} - {each.what for each in self.missing})
 
     def _record_once(self, kind: Observed, values: set[str]) -> None:
         self._account.observe(kind, *sorted(values - self._recorded[kind]))

@@ -11,7 +11,7 @@ from reports.text import plural
 def forecast(experiment: Experiment) -> str:
     spec, tasks, arms = experiment.spec, experiment.tasks, experiment.arms
     classes = [task.task_class for task in tasks]
-    mix = ", ".join(f"{count} {name}" for name, count in Counter(classes).items())
+    mix = ", ".join(f"{count} of class {name}" for name, count in Counter(classes).items())
     lines = [
         f"Plan: {plural(len(tasks), 'task')} ({mix}) × {plural(len(arms), 'arm')} × {plural(spec.repeats, 'repeat')}"
         f" = {plural(experiment.planned, 'attempt')}, {spec.concurrency} at a time.",

@@ -28,6 +28,7 @@ Observed = Literal[
     "tool",  # A row for each use.
     "skill",  # A row for each use.
     "refusal",  # Why the gateway refused a call.
+    "treated",  # Each part of the arm's treatment that the requests held.
     "untreated",  # What the requests lacked, which stopped the run.
 ]
 

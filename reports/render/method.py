@@ -59,7 +59,7 @@ def method_table(run: Run) -> Table:
         **({"Host variables passed on": ", ".join(info.passed_variables)} if info.passed_variables else {}),
         "Runtime": ", ".join(info.packages) or "no packages recorded",
         "Machine": info.machine,
-        "Worst loop lag": UNKNOWN if lag is None else f"{lag * 1000:,.0f} ms",
+        "Longest pause of the harness": UNKNOWN if lag is None else f"{lag * 1000:,.0f} ms",
         "Waits for the provider": f"{run.attempts['wait_seconds'].sum():,.1f} s, not counted as agent time",
         "Started": _moment(info.started),
         "Finished": _moment(info.finished) if info.finished else "not recorded",

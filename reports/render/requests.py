@@ -20,8 +20,10 @@ def sent_table(run: Run) -> Table:
     for arm in run.arms:
         if prompts := run.observed("system_prompt", arm):
             models = ", ".join(run.observed("model", arm))
-            rows.append([arm, models, run.effort_of(arm), _prompts(prompts)])
-    return Table(["Arm", "Model", "Effort", "System prompt"], rows)
+            lacked = "not all that was expected" if run.observed("untreated", arm) else ""
+            found = plain(", ".join(run.observed("treated", arm)), DETAIL_LIMIT) or lacked
+            rows.append([arm, models, run.effort_of(arm), found or "nothing was expected", _prompts(prompts)])
+    return Table(["Arm", "Model", "Effort", "Treatment found", "System prompt"], rows)
 
 
 def _prompts(prompts: list[str]) -> str:

@@ -63,7 +63,7 @@ def test_the_report_states_what_was_sent_and_not_what_was_set(tmp_path):
     run = observed(tmp_path, sent)
     run = replace(run, info=run.info.model_copy(update={"arms": arms({}, {"host": {}, "system_prompt": "Never sent"})}))
     text = render(run)
-    assert "| context | m-2 | low | 9 characters: Be terse. |" in text
+    assert "| context | m-2 | low | nothing was expected | 9 characters: Be terse. |" in text
     assert "Its main requests went to m-2, not to m-1." in text
     assert ("medium" in text, "Never sent" in text) == (False, False)
 

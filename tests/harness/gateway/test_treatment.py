@@ -84,6 +84,7 @@ async def test_a_slow_server_may_be_in_the_second_request(outside):
     async with outside(done) as (_, admit), admit(SERVER) as agent:
         assert [(await agent.ask(tools=tools))[0] for tools in (["bash"], ["bash", LOOKUP], ["bash"])] == [200] * 3
     assert (agent.admission.stops, agent.admission.account.waited > 0) == ([], True)
+    assert agent.observed("treated") == [SERVER.what]
 
 
 @pytest.mark.parametrize(("said", "statuses"), [((TOLD,), [200, 200]), ((), [200, 402])])
