@@ -100,3 +100,11 @@ def test_arms_that_should_differ_but_send_the_same_are_noticed(tmp_path, setting
     run = observed(tmp_path, seen("vanilla", "first_request", "x") + seen("context", "first_request", digest))
     run = replace(run, info=run.info.model_copy(update={"arms": arms({}, settings)}))
     assert ("vanilla and context sent the same first request" in closing_summary(run)) == noticed
+
+
+@pytest.mark.parametrize("key", ["files", "env", "mcp", "args", "version"])
+def test_a_script_gives_no_verdict_on_a_variant(tmp_path, key):
+    run = saved(tmp_path, [row for task in "abcdefghijkl" for row in pair(task, 2, 1)])
+    scripted = run.info.model.model_copy(update={"kind": "scripted"})
+    run = replace(run, info=run.info.model_copy(update={"model": scripted, "arms": arms({}, {key: "changed"})}))
+    assert f"It changes the agent's {key}, which only a live run can measure." in render(run)
