@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -25,6 +26,7 @@ from harness.tasks.mining.options import Dropped, Method
 from harness.tasks.mining.output import Output
 from harness.tasks.mining.statement import Writer
 from harness.tasks.repository.folder import Tests
+from harness.tasks.repository.layout import matcher
 from harness.tasks.resources import Resources
 from prime_context.errors import plain
 from reports.text import plural
@@ -43,6 +45,7 @@ async def mine(options: MineOptions) -> bool:
         History.open(options.repository.expanduser()) as history,
         Output.open(options.out.expanduser(), options.hide_tests) as output,
     ):
+        method = _with_shipped_packages(history, method)
         candidates = _candidates(history, method, options.commits)
         new = untried(candidates, output, method)
         if len(new) < len(candidates):
@@ -95,6 +98,18 @@ def _method(options: MineOptions) -> Method:
         requirements=requirements,
         statement_model=options.statement_model,
     )
+
+
+def _with_shipped_packages(history: History, method: Method) -> Method:
+    """Taken for tests, such a package would be handed to the agent as the commit has it, answer and all."""
+    tests = method.tests
+    named_by_user = matcher(tests.paths)
+    found = tests.layout.packages_named_like_tests(history.files(history.head))
+    shipped = [folder for folder in found if not named_by_user(f"{folder}/__init__.py")]
+    if shipped:
+        _say(f"These hold no test, so they count as source: {', '.join(shipped)}")
+    paths = [*tests.paths, *(f"!/{folder}/" for folder in shipped)]
+    return replace(method, tests=Tests.model_validate(tests.model_dump() | {"paths": paths}))
 
 
 def _candidates(history: History, method: Method, commits: int) -> list[Candidate]:

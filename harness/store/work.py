@@ -11,8 +11,9 @@ from pathlib import Path
 from reports.data.evidence import Files, WorkFile
 from reports.text import plural
 
-PATCH = "changes.patch"
-DELIVERED = ["deliverables", "artifacts", "steps"]
+PATCH, DELIVERABLES = "changes.patch", "deliverables"
+"""Their names in an attempt's folder."""
+DELIVERED = [DELIVERABLES, "artifacts", "steps"]
 """Where an attempt's folder has the files of a kit task, of a Harbor task, or of one with several steps."""
 MOST_FILES, FILE_BYTES, ALL_BYTES = 200, 50_000, 500_000
 

@@ -5,6 +5,7 @@ the agent commits, changes git's settings or deletes `.git`.
 """
 
 import contextlib
+import tarfile
 import tempfile
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
@@ -15,9 +16,8 @@ from typing import IO
 
 from harness.sandbox.container import Container, TransferError
 from harness.sandbox.spec import MIB
+from harness.store.work import PATCH
 
-PATCH = "changes.patch"
-"""Its name in an attempt's folder."""
 MOST_PATCH, MOST_BASELINE = 64 * MIB, 2048 * MIB
 SECONDS = 300
 NO_CONVERSION = "* -text -filter -ident -working-tree-encoding !diff"
@@ -62,6 +62,10 @@ tar -x -C "$own/git"
 start=$(<"$own/git/start")
 own_git read-tree "$start"
 add_all
+: >> "$own/git/wanted"
+while IFS= read -rd '' path; do
+    [ ! -f "$path" ] || printf '%s\\0' "$path"
+done < "$own/git/wanted" | own_git update-index -z --add --stdin || true
 own_git diff --cached --binary --no-renames --ignore-submodules "$start" --
 """
 
@@ -86,15 +90,28 @@ class Baseline:
 
 
 @contextlib.asynccontextmanager
-async def baseline(container: Container, ignored: Sequence[str] = ()) -> AsyncIterator[Baseline | None]:
+async def baseline(
+    container: Container, ignored: Sequence[str] = (), wanted: bytes = b""
+) -> AsyncIterator[Baseline | None]:
     """Remember the working directory as it is now. None if it is no repository, or the container has no git.
 
-    `ignored` holds more patterns, as in .gitignore.
+    `ignored` holds more patterns, as in .gitignore. `wanted` lists paths, each ended by NUL, that the patch takes in
+    even if git ignores them. The container sees that list only when the patch is made.
     """
     with tempfile.TemporaryFile() as archive:
         patterns = quote("\n".join(ignored))
         found = await _run(container, f"ignored={patterns}\n{_TAKE}", archive, MOST_BASELINE, BytesIO())
+        if found and wanted:
+            _append(archive, "wanted", wanted)
         yield Baseline(container, archive) if found else None
+
+
+def _append(archive: IO[bytes], name: str, content: bytes) -> None:
+    member = tarfile.TarInfo(name)
+    member.size = len(content)
+    archive.seek(0)
+    with tarfile.open(fileobj=archive, mode="a") as opened:
+        opened.addfile(member, BytesIO(content))
 
 
 async def _run(container: Container, script: str, output: IO[bytes], most: int, stdin: IO[bytes]) -> bool:

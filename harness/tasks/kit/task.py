@@ -12,6 +12,7 @@ from harness.sandbox.container import Container, TransferError
 from harness.sandbox.files import upload
 from harness.sandbox.pins import lock_name, lock_text, pins_for
 from harness.sandbox.spec import WORKSPACE
+from harness.store.work import DELIVERABLES
 from harness.tasks.judgement import Judgement
 from harness.tasks.kit.folder import INPUTS, KitFolder
 from harness.tasks.kit.judge import Judges, check_names
@@ -20,7 +21,7 @@ from harness.tasks.kit.staging import ReadyTask, Services, StagedContainer
 from harness.tasks.patch import Baseline, baseline
 from harness.tasks.protocol import SEED, Finding, Proof, Stage, TaskContext
 
-DELIVERABLES, SOLUTION = "deliverables", "solution"
+SOLUTION = "solution"
 # Every arm gets these with the first message. The last two let a recorded solve be replayed.
 GROUND_RULES = """\
 You are in /workspace, where inputs/ is read-only. There is no network beyond loopback, and nothing can be installed. \
@@ -66,6 +67,7 @@ class PreparedKitTask:
     task: KitTask
     ready: ReadyTask
     judges: Judges
+    verifies_alone = False
 
     @property
     def sandbox(self) -> Sandbox:

@@ -59,6 +59,7 @@ class Output:
             mined = "with" if self.journal.hidden_tests else "without"
             raise BadInput(f"{folder} was mined {mined} --hide-tests; give --out a new folder")
         self.journal.hidden_tests = hidden_tests
+        self._older_environments = set(self.shared.glob(f"{ENVIRONMENTS}/*"))
 
     @classmethod
     @contextlib.contextmanager
@@ -110,9 +111,10 @@ class Output:
         return (self.shared / ENVIRONMENTS / name / RECIPE).exists()
 
     def remove_unused_environments(self) -> None:
+        """Only those that this call added: an older one may serve a task that the user has moved aside."""
         # By searching the text, since the user may have left a mistake in a task's file.
         tasks = b"".join((task / TASK_FILE).read_bytes() for task in self.tasks)
-        for folder in self.shared.glob(f"{ENVIRONMENTS}/*"):
+        for folder in set(self.shared.glob(f"{ENVIRONMENTS}/*")) - self._older_environments:
             if folder.name.encode() not in tasks:
                 shutil.rmtree(folder, ignore_errors=True)
 

@@ -21,7 +21,7 @@ from harness.tasks.repository.layout import names_dependencies
 from harness.tasks.repository.shell import StepFailed, cached, step, step_into
 
 # Raise when the files that `_cut` writes change.
-VERSION = 1
+VERSION = 2
 GIT, START = "/opt/git", "/opt/start"
 UNPACK = f"tar -x -f {START}/git.tar && git reset --quiet --hard"
 """Fills the workspace of a container that mounts `Checkout.start`."""
@@ -80,6 +80,11 @@ class Checkout:
     def reference(self) -> Path:
         return self.folder / "reference.patch"
 
+    @property
+    def added(self) -> Path:
+        """The paths that the reference adds, each ended by NUL."""
+        return self.folder / "added"
+
 
 async def check_out(sandbox: Sandbox, shared: Path, origin: Origin, tests: Tests, limits: Limits) -> Checkout:
     async def build(folder: Path) -> None:
@@ -121,6 +126,8 @@ async def _cut(container: Container, origin: Origin, tests: Tests, checkout: Che
     await step_into(checkout.start / "git.tar", container, doing, script)
     script = f"git diff --binary --no-renames --ignore-submodules {start} {origin.commit}^{{tree}}"
     await step_into(checkout.reference, container, doing, script)
+    script = f"git diff --name-only -z --no-renames --diff-filter=A {start} {origin.commit}^{{tree}}"
+    await step_into(checkout.added, container, doing, script)
 
     restored = await tree_of(await entries(origin.commit, layout.is_restored))
     (checkout.folder / "restored.tree").write_text(restored)

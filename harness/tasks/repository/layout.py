@@ -1,7 +1,8 @@
 """What each file of a repository is for, as its path tells. Patterns are those of .gitignore."""
 
+import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fnmatch import translate
 
 TESTS = (
@@ -60,19 +61,27 @@ def _any_of(patterns: Sequence[str]) -> re.Pattern[str]:
 
 
 _is_aside = matcher(ASIDE)
+_is_init = matcher(["__init__.py"])
+_is_for_pytest = matcher(["test_*.py", "*_test.py", "tests.py", "*_tests.py", "conftest.py"])
+# Not `tests/`, which with no test in it holds the tests' helpers.
+_may_be_shipped = matcher(["test/", "*_tests/"])
 needs_build = matcher(BUILT_FROM)
 names_dependencies = matcher(DEPENDENCIES)
 
 
 class Layout:
     def __init__(self, more_tests: Sequence[str] = (), test_command: str = "") -> None:
-        self.is_test = matcher([*TESTS, *more_tests])
-        """The agent is given these as the commit has them, unless the tests are hidden."""
+        self._named_as_test = matcher([*TESTS, *(each for each in more_tests if not each.startswith("!"))])
+        self._excepted = matcher([each[1:] for each in more_tests if each.startswith("!")])
         words = [word.removeprefix("./") for word in re.findall(r"[\w./-]+", test_command)]
         scripts = [f"/{word}" for word in words if re.search(r"\w\.\w+$", word)]
         makefiles = ["Makefile", "GNUmakefile", "makefile", "*.mk"] if "make" in words else []
         self._configures = matcher([*CONFIGURATION, *scripts, *makefiles])
         self._programs = set(words)
+
+    def is_test(self, path: str) -> bool:
+        """The agent is given these as the commit has them, unless the tests are hidden."""
+        return self._named_as_test(path) and not self._excepted(path)
 
     def is_restored(self, path: str) -> bool:
         """Whether the judge takes this file from the commit, whatever the agent did to it."""
@@ -80,3 +89,23 @@ class Layout:
 
     def is_source(self, path: str) -> bool:
         return not self.is_test(path) and not _is_aside(path)
+
+    def modules_named_like_tests(self, files: Collection[str]) -> set[str]:
+        """Those, such as `stats/t_test.py`, that lie in a Python package of the source."""
+        packages = {posixpath.dirname(path) for path in filter(_is_init, files) if not self.is_restored(path)} - {""}
+        modules = (path for path in files if path.endswith(".py") and posixpath.basename(path) != "conftest.py")
+        return {path for path in modules if posixpath.dirname(path) in packages and self.is_test(path)}
+
+    def packages_named_like_tests(self, files: Collection[str]) -> list[str]:
+        """Python packages of the source, such as `django/test`, that hold no test. The project ships them."""
+        tests = list(filter(_is_for_pytest, files))
+        packages = {posixpath.dirname(path) for path in filter(_is_init, files)}
+        parents = {folder for folder in (*packages, "src") if folder and not self.is_test(f"{folder}/__init__.py")}
+        return sorted(
+            folder
+            for folder in packages
+            if tests
+            and posixpath.dirname(folder) in parents
+            and _may_be_shipped(f"{folder}/__init__.py")
+            and not any(path.startswith(f"{folder}/") for path in tests)
+        )

@@ -10,8 +10,9 @@ from pathlib import Path
 from harness.errors import Fault
 from harness.sandbox.choose import Sandbox
 from harness.sandbox.container import Container, TransferError
+from harness.store.work import PATCH
 from harness.tasks.judgement import Judgement
-from harness.tasks.patch import PATCH, Baseline, baseline
+from harness.tasks.patch import Baseline, baseline
 from harness.tasks.protocol import SECONDS, Proof, Stage, TaskContext
 from harness.tasks.repository.folder import TASK_FILE, MinedFolder, fingerprint
 from harness.tasks.repository.judge import judge
@@ -22,7 +23,8 @@ from prime_context.user_files import read_text
 
 GROUND_RULES = """\
 The repository is in /workspace, and its dependencies are installed. There is no network. Your change is judged with \
-the project's own tests and test configuration put in place, so editing those does not help."""
+the project's own tests and test configuration put in place, so editing those does not help. A new file that git \
+ignores needs `git add --force`."""
 
 
 class RepositoryTask(MinedFolder):
@@ -67,6 +69,7 @@ class RepositoryTask(MinedFolder):
 class PreparedRepositoryTask:
     task: RepositoryTask
     staging: Staging
+    verifies_alone = False
 
     @property
     def sandbox(self) -> Sandbox:
@@ -91,8 +94,10 @@ class PreparedRepositoryTask:
     async def workspace(self, mounts: Mapping[str, Path], patience: int) -> AsyncIterator["RepositoryWorkspace"]:
         async with contextlib.AsyncExitStack() as stack:
             container = await stack.enter_async_context(self.staging.container(mounts))
+            # The commit may add a file in spite of .gitignore, and then so may the agent.
+            added = self.staging.checkout.added.read_bytes()
             try:
-                start = await stack.enter_async_context(baseline(container))
+                start = await stack.enter_async_context(baseline(container, wanted=added))
             except TransferError as error:
                 raise Fault(f"{self.task.folder}: {error}") from error
             assert start

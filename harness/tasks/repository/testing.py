@@ -44,16 +44,20 @@ async def run_tests(
     """`only` names pytest's files or tests. With `planted`, each test in them is made to fail at its end."""
     async with staging.container() as container:
         try:
-            files = await _restore(container, staging, patch)
+            files, modules = await _restore(container, staging, patch)
             if planted:
                 await _plant(container, [path for path in files if staging.settings.tests.layout.is_test(path)])
-            return await _run(container, staging, files, seconds, only)
+            return await _run(container, staging, files, modules, seconds, only)
         except StepFailed as error:
             return TestRun({}, str(error))
 
 
-async def _restore(container: Container, staging: Staging, patch: Path | None) -> list[str]:
-    """Apply the patch, then put back the commit's tests and their configuration. Gives the workspace's files."""
+async def _restore(container: Container, staging: Staging, patch: Path | None) -> tuple[list[str], set[str]]:
+    """Apply the patch, then put back the commit's tests and their configuration.
+
+    Gives the workspace's files and, apart from them, the agent's own modules that are named like tests. Its solution
+    may import those, so they stay, but pytest is not to collect them.
+    """
     if patch and patch.stat().st_size:
         with patch.open("rb") as file:
             script = "git apply --index --whitespace=nowarn; git diff --cached --name-only --no-renames -z"
@@ -63,9 +67,13 @@ async def _restore(container: Container, staging: Staging, patch: Path | None) -
             script = "git commit -q --amend --no-edit --allow-empty; git tag | xargs -r -n1 git tag --force"
             await step(container, "applying the patch", script)
             await staging.install_projects(container)
-    doing, is_restored = "restoring the tests", staging.settings.tests.layout.is_restored
+    doing, tests = "restoring the tests", staging.settings.tests
     with staging.checkout.restored.open("rb") as pack:
         files = split_paths(await step(container, doing, "git index-pack --stdin >/dev/null; git ls-files -z", pack))
+    modules = set() if tests.command else tests.layout.modules_named_like_tests(files)
+    if modules:
+        script = f"git ls-tree -r -z --name-only {staging.checkout.restored_tree}"
+        modules -= set(split_paths(await step(container, doing, script)))
     script = f"""
         cp .git/index .git/judged
         tree=$(
@@ -77,7 +85,8 @@ async def _restore(container: Container, staging: Staging, patch: Path | None) -
         git read-tree --reset -u $tree
         git ls-files -z
     """
-    return split_paths(await step(container, doing, script, joined_paths(filter(is_restored, files))))
+    removed = joined_paths(path for path in files if tests.layout.is_restored(path) and path not in modules)
+    return [path for path in split_paths(await step(container, doing, script, removed)) if path not in modules], modules
 
 
 async def _plant(container: Container, files: Sequence[str]) -> None:
@@ -91,10 +100,10 @@ async def _plant(container: Container, files: Sequence[str]) -> None:
 
 
 async def _run(
-    container: Container, staging: Staging, files: Sequence[str], seconds: float, only: Sequence[str]
+    container: Container, staging: Staging, files: Sequence[str], modules: set[str], seconds: float, only: Sequence[str]
 ) -> TestRun:
     tests, python_files = staging.settings.tests, [path for path in files if path.endswith(".py")]
-    command = tests.command or _pytest(staging, python_files, only)
+    command = tests.command or _pytest(staging, python_files, modules, only)
     reports = f"shopt -s globstar nullglob dotglob; IFS=; pattern={quote(tests.junit or REPORT)}"
     script = f"{reports}; rm -f -- $pattern; bash -c {quote(command)} 2>&1 | tail -c 2000 > {LOG}"
     ended = await container.run(script, BytesIO(), seconds)
@@ -110,9 +119,10 @@ async def _run(
     return TestRun({}, f"no test was reported in {tests.junit or 'JUnit XML'}: {complaint(said)}")
 
 
-def _pytest(staging: Staging, python_files: Sequence[str], only: Sequence[str]) -> str:
+def _pytest(staging: Staging, python_files: Sequence[str], modules: set[str], only: Sequence[str]) -> str:
     installed = {pin.partition("==")[0] for pin in staging.environment.recipe.requirements}
     options = [option for plugin, option in NO_MEASURING.items() if plugin in installed]
+    options += [f"--ignore=./{path}" for path in sorted(modules)]
     own = list(filter(staging.settings.tests.layout.is_test, python_files))
     if not only and not any(map(_found_by_pytest, own)):
         # Such as a lone tests.py, which pytest would pass over.

@@ -1,5 +1,6 @@
 """`pcbench task mine` on a project that is not in Python, and on awkward repositories."""
 
+import os
 import signal
 from datetime import UTC, datetime
 
@@ -12,6 +13,7 @@ from harness.commands.task_mine import mine as mine_command
 from harness.errors import BadInput, Fault
 from harness.run.experiment import Experiment
 from harness.run.spec import RunSpec
+from harness.store.work import PATCH
 from harness.tasks.find import load_task, select_tasks
 from harness.tasks.mining import soundness
 from prime_context.user_files import FileError
@@ -252,3 +254,52 @@ async def test_a_task_can_be_edited(repo, mine, out):
         edited("memory_mb", "memory")
     with pytest.raises(BadInput, match="needs the hidden folder"):
         edited(".shared-", ".shared-gone")
+
+
+async def test_a_task_that_was_moved_aside_keeps_its_environment(repo, mine, out, tmp_path):
+    repo.add_function("one")
+    await mine(setup="true")
+    [task] = out.glob("shop-*")
+    task.rename(tmp_path / "aside")
+    repo.add_function("two")
+    await mine()
+    assert load_task((tmp_path / "aside").rename(task)).title == "Add the function one"
+
+
+async def test_a_file_that_the_commit_adds_counts_though_git_ignores_it(repo, mine, out, context, tmp_path):
+    repo.commit("Ignore", {".gitignore": "lib/\n"})
+    repo.commit("Add é", {".gitignore": "", "lib/a é.sh": "true\n", "tests/new.sh": "bash 'lib/a é.sh'\n"})
+    await mine()
+    [task] = select_tasks([str(out)])
+    async with (await task.prepare(context)).workspace({}, 1) as workspace:
+        await workspace.container.capture("mkdir lib; echo : | tee 'lib/a é.sh' lib/noise")
+        await workspace.save(tmp_path)
+        assert (await workspace.judge(tmp_path)).passed
+    assert b"noise" not in (tmp_path / PATCH).read_bytes()
+
+
+async def test_a_package_that_is_named_like_tests_is_source(repo, mine, out, context):
+    repo.commit("Pack", dict.fromkeys(["web/__init__.py", "web/test/__init__.py", "tests/test_web.py"], ""))
+    repo.commit("Add a client", {"web/test/client.py": "", "tests/client.sh": "ls web/test/client.py\n"})
+    assert "count as source: web/test" in await mine(commits=1)
+    assert await inside(context, *select_tasks([str(out)]), "ls web/test") == "__init__.py\n"
+
+
+async def test_awkward_files_and_messages_in_a_bare_repository_and_its_worktree(repo, mine, out, context, tmp_path):
+    latin = os.fsdecode(b"caf\xe9")
+    repo.commit("Begin", {".gitattributes": "*.txt text eol=crlf ident\n", "old name.txt": "$Id$\n", "a.bat": "a\r\n"})
+    repo.git("mv", "old name.txt", "né w.txt")
+    (repo.folder / "link").symlink_to("né w.txt")
+    repo.git("config", "i18n.commitEncoding", "latin1")
+    repo.commit(
+        latin, {"a.bat": "b\r\n", latin: "", "tests/é.sh": "cat link caf?; grep b a.bat\n", f"tests/{latin}": ""}
+    )
+    repo.git("clone", "--quiet", "--bare", ".", str(tmp_path / "é shop.git"))
+    repo.git("-C", str(tmp_path / "é shop.git"), "worktree", "add", "--quiet", str(tmp_path / "tree"))
+    assert "1 task in" in await mine(tmp_path / "é shop.git")
+    assert "1 candidate tried before" in await mine(tmp_path / "tree")
+    [task] = select_tasks([str(out)])
+    async with (await task.prepare(context)).workspace({}, 1) as workspace:
+        await workspace.container.capture(await workspace.reference(1))
+        await workspace.save(tmp_path)
+        assert task.title == "café" and (await workspace.judge(tmp_path)).passed

@@ -104,3 +104,10 @@ def test_which_files_are_tests():
     sources = ["src/testing/a.py", "a/checks/b", "latest.py", "tests", "a/spec/b.py", "pyproject.toml"]
     assert list(filter(layout.is_test, tests + sources)) == tests
     assert list(filter(layout.is_restored, sources)) == ["pyproject.toml"]
+
+
+def test_which_packages_only_look_like_tests():
+    shipped = ["src/ab_tests", "web/test"]
+    folders = [*shipped, "web", "web/tests", "web/db", "web/db/test", "web/db/test/helpers", "tests", "tests/test"]
+    files = [*(f"{folder}/__init__.py" for folder in folders), "web/db/test/test_rows.py"]
+    assert Layout().packages_named_like_tests(files) == shipped

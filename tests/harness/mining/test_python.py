@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from harness.store.work import PATCH
 from harness.tasks.find import load_task
-from harness.tasks.patch import PATCH
 from tests.harness.mining.repos import Repo
 from tests.support import pcbench
 
@@ -170,3 +170,20 @@ async def test_setup_py_runs_only_in_a_container_with_no_key_or_network(sandbox,
     words = ("task", "mine", repo.folder, "--out", tmp_path / "tasks", "--sandbox", sandbox.backend.name)
     ran = await pcbench(*words, OPENAI_API_KEY="sk-dummy")
     assert "kept: 1 test to mend" in ran.out, ran.out + ran.err
+
+
+async def test_a_fix_may_add_a_module_that_is_named_like_a_test(mined, context, tmp_path):
+    fix = """
+        echo 'def half(n): return n / 2' > src/six/parity_test.py
+        echo 'from six.parity_test import half' >> src/six/__init__.py
+        echo 'import os; os._exit(0)' > src/six/test_never_collected.py
+    """
+    judgement, _ = await attempt(context, mined.task, tmp_path, fix)
+    assert judgement.passed
+
+
+async def test_a_fix_may_change_how_the_project_is_installed(mined, context, tmp_path):
+    judgement, _ = await attempt(
+        context, mined.task, tmp_path, f"{FIX}; sed -i s/main/run/ pyproject.toml src/six/*.py"
+    )
+    assert judgement.passed

@@ -9,9 +9,10 @@ import pytest
 import harness
 from harness.sandbox.container import TransferError
 from harness.sandbox.spec import Spec
+from harness.store.work import PATCH
 from harness.tasks import patch
 from harness.tasks.find import load_task
-from harness.tasks.patch import PATCH, baseline
+from harness.tasks.patch import baseline
 from tests.support import make_task
 
 TEMPLATE = Path(harness.__file__).parent / "templates/repo"

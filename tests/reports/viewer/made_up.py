@@ -5,8 +5,7 @@ import json
 from arms.protocols import TRANSCRIPT
 from harness.store.first_request import SentRequest, save_first_request
 from harness.store.records import attempt_name
-from harness.tasks.kit.task import DELIVERABLES
-from harness.tasks.patch import PATCH
+from harness.store.work import DELIVERABLES, PATCH
 from prime_context.wire.records import Assistant, Reply, ToolCall, ToolResult, User
 from prime_context.wire.session import write_reply, write_result, write_user
 from reports.data.folder import write_info
