@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Protocol
 
 from harness.attempt.attempt import Attempt
-from harness.errors import BadInput, Fault
 from harness.gateway.accounts import Budget
 from harness.gateway.server import Gateway
 from harness.run.experiment import Experiment, Setup
+from harness.run.preparing import prepare_tasks
 from harness.sandbox.choose import open_sandbox
 from harness.sandbox.programs import install_program
-from harness.tasks.find import is_built_in
-from harness.tasks.protocol import PreparedTask, Task, TaskContext, Unfit
+from harness.tasks.protocol import PreparedTask, TaskContext
 from reports.data.schema import AttemptKey
 
 TICK = 0.05
@@ -120,34 +119,8 @@ def _interrupt(work: asyncio.Task[object], reason: str) -> None:
 
 async def _prepare(experiment: Experiment, context: TaskContext) -> tuple[list[PreparedTask], dict[str, str]]:
     """The tasks that are ready, and why each of the others is unfit."""
-    slots = asyncio.Semaphore(min(experiment.spec.concurrency, os.cpu_count() or 1))
-    ready: list[PreparedTask] = []
-    unfit: dict[str, str] = {}
-
-    async def prepare(task: Task) -> None:
-        async with slots:
-            try:
-                ready.append(await _verified(await task.prepare(context)))
-            except Unfit as reason:
-                unfit[task.name] = str(reason)
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            for task in experiment.tasks:
-                group.create_task(prepare(task))
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+    ready, unfit = await prepare_tasks(experiment.tasks, context, min(experiment.spec.concurrency, os.cpu_count() or 1))
     for arm in experiment.arms:
         await install_program(arm.needs, context.sandbox.backend.platform)
         arm.prepare(experiment.models[arm.name].endpoint.api)
-    return ready, dict(sorted(unfit.items()))
-
-
-async def _verified(prepared: PreparedTask) -> PreparedTask:
-    """A mistake in a user's own task should show before money is spent on it."""
-    if not is_built_in(prepared.task):
-        try:
-            await prepared.verify()
-        except Fault as fault:
-            raise BadInput(str(fault)) from fault
-    return prepared
+    return ready, unfit

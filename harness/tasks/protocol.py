@@ -92,6 +92,10 @@ class PreparedTask(Protocol):
     def runtime(self) -> str:
         """A digest of the root filesystem that the agent works in."""
 
+    @property
+    def verifies_alone(self) -> bool:
+        """Whether other work on the machine could make `verify` fail."""
+
     async def verify(self) -> None:
         """Called before money is spent on a user's own task. `Fault` stops the run; `Unfit` leaves the task out."""
 

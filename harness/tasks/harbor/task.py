@@ -100,6 +100,8 @@ def _has_network(context: TaskContext, modes: Sequence[str]) -> bool:
 class PreparedHarborTask:
     task: HarborTask
     ready: ReadyTask
+    # Its tests may be timed, and a failure is remembered.
+    verifies_alone = True
 
     @property
     def sandbox(self) -> Sandbox:
