@@ -21,6 +21,7 @@ from harness.models.protocol import Caller, Model
 from harness.sandbox.container import Container, Exit, TransferError
 from harness.sandbox.programs import install_program
 from harness.stops import FOUND_AT_THE_END, Stop
+from harness.store.folder import LATER_STAGE
 from harness.store.records import Result, save_result
 from harness.tasks.judgement import Judgement
 from harness.tasks.protocol import NoMoreStages, PreparedTask, Workspace
@@ -137,7 +138,7 @@ class Attempt:
 
     def _surroundings(self, admission: Admission, workspace: Workspace, stage: int) -> Surroundings:
         """A later conversation has a folder of its own, or the arm would continue the first one's transcript."""
-        folder = self.folder if stage == 1 else self.folder / f"stage-{stage}"
+        folder = self.folder if stage == 1 else self.folder / f"{LATER_STAGE}{stage}"
         folder.mkdir(exist_ok=True)
         compacts = any(each.compact_after for each in self.prepared.task.stages)
         return Surroundings(_PatientShell(workspace.container, self.model.patience), admission.access, folder, compacts)

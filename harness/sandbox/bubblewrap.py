@@ -30,8 +30,8 @@ class Bubblewrap:
         return await self.image(tag)
 
     async def launch(self, spec: Spec) -> Link:
-        words, pipe = [*_leave_root(spec), *_command(spec)], asyncio.subprocess.PIPE
         try:
+            words, pipe = [*_leave_root(spec), *_command(spec)], asyncio.subprocess.PIPE
             process = await asyncio.create_subprocess_exec(
                 *words, stdin=pipe, stdout=pipe, stderr=pipe, env={}, start_new_session=True
             )

@@ -10,6 +10,8 @@ from reports.data.folder import INFO_FILE, write_info
 from reports.data.schema import AttemptKey, RunInfo
 
 ATTEMPTS, REPORT, VIEW, OPTIONS_FILE, LOCK = "attempts", "BENCHMARKS.md", "report.html", "resume.json", ".lock"
+LATER_STAGE = "stage-"
+"""With its number, the folder in an attempt's for a stage that begins a new conversation."""
 DRAFTS = f".*.{'[0-9a-f]' * 32}"
 """What `replacing` leaves when it is killed."""
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from arms.protocols import RECOVERY_TOOL, TRANSCRIPT
 from harness.errors import BadInput
-from harness.store.folder import ATTEMPTS
+from harness.store.folder import ATTEMPTS, LATER_STAGE
 from harness.store.records import RESULT_FILE, attempt_name, load_result
 from harness.store.sent_results import SEEN_FILE, read_sent_results
 from prime_context.wire.content import MALFORMED, arguments_object
@@ -45,11 +45,18 @@ def read_turns(folder: Path, calls: Sequence[CallRow] | None = None) -> list[Tur
     """`calls` stands in for the attempt's own record, which one that was killed lacks."""
     waiting = deque(load_result(folder).calls if calls is None else calls)
     try:
-        turns = _turns(read_messages(own_path(folder, TRANSCRIPT)), waiting)
+        turns = _turns((message for path in _transcripts(folder) for message in read_messages(path)), waiting)
         _add_what_was_sent(turns, read_sent_results(own_path(folder, SEEN_FILE)))
     except MALFORMED as error:
         raise BadInput(f"{folder} is damaged: {error}") from error
     return turns
+
+
+def _transcripts(folder: Path) -> list[Path]:
+    """In order. A stage that begins a new conversation has a folder of its own."""
+    later = (path.parent.name for path in folder.glob(f"{LATER_STAGE}*/{TRANSCRIPT}"))
+    names = sorted(later, key=lambda name: (len(name), name))
+    return [own_path(each, TRANSCRIPT) for each in (folder, *(own_path(folder, name) for name in names))]
 
 
 def _turns(messages: Iterable[Message | Summary], calls: deque[CallRow]) -> list[Turn]:

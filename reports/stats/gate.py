@@ -61,6 +61,8 @@ def compare_runs(base: Run, new: Run, arm: str, margins: Margins) -> Gate:
         notes.append(f"The runs' prices differ, so both are costed at the base run's ({before.prices.source}).")
     if base.effort_of(arm) != new.effort_of(arm):
         notes.append(f"Effort was {base.effort_of(arm)} and is now {new.effort_of(arm)}.")
+    if base.info.network != new.info.network:
+        notes.append(f"--network was {base.info.network} and is now {new.info.network}.")
     if before.base_url != after.base_url:
         notes.append("The runs called the model at different addresses.")
 

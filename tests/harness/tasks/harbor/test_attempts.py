@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from harness.store.turns import read_turns
 from tests.harness.tasks.harbor.suite import IMAGE, REWARD, agent, make_task, said, script, verifier
 from tests.support import attempt
 
@@ -115,6 +116,7 @@ async def test_each_step_is_a_new_conversation_in_the_same_container(images, tmp
     result = await attempt(images, with_steps(tmp_path / "task", "min_reward = 1"), player=player)
     assert (result.attempt.outcome, [check.name for check in result.checks]) == ("pass", ["a", "b"])
     assert (said(kept, "user"), said(kept / "stage-2", "user")) == (["First."], ["Second."])
+    assert [turn.text for turn in read_turns(kept) if turn.speaker == "user"] == ["First.", "Second."]
     assert said(kept / "stage-2")[0].split() == ["/app:", "one", "set-up", "setup.sh", "/logs/verifier:", "/tests:"]
 
 
