@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from harness.errors import BadInput
-from harness.tasks.contents import CORPUS, STATEMENT, refuse_bad_links, refuse_deliverables_behind_links, task_digest
-from harness.tasks.protocol import SECONDS
-from harness.tasks.resources import Resources
-from prime_context.user_files import Strict, read_text, read_toml, validate
+from harness.tasks.contents import CORPUS, refuse_bad_links, refuse_deliverables_behind_links, task_digest
+from harness.tasks.own_format import CommonKeys, Described, read_statement
+from prime_context.user_files import Strict, read_toml, validate
 
 KIT = CORPUS / "kit"
 
@@ -36,19 +35,15 @@ class Service(Strict):
     stage: int = Field(1, ge=1)
 
 
-class TaskFile(Resources):
+class TaskFile(CommonKeys):
     """task.toml."""
 
-    title: str = Field(min_length=1)
-    subject: str = ""
-    task_class: Literal["N", "L", "M", "H"] = Field(alias="class")
     deliverables: list[Annotated[str, AfterValidator(_workspace_path)]] = Field(min_length=1)
     stages: list[StageTable] = Field([StageTable()], min_length=1)
     services: list[Service] = []
     packages: list[str] = []
     image: str | None = None
     seeded: bool = True
-    time_limit_seconds: int | None = Field(None, gt=0)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -67,7 +62,7 @@ class TaskFile(Resources):
 
 
 @dataclass(frozen=True)
-class KitFolder:
+class KitFolder(Described):
     folder: Path
     settings: TaskFile
     statement: str
@@ -81,18 +76,7 @@ class KitFolder:
         for name in ("fixture.py", "checks.py", *(["service.py"] if settings.services else [])):
             if not (folder / name).is_file():
                 raise BadInput(f"{folder / name} is missing; `pcbench task new DIR` writes an example")
-        statement = read_text(folder / STATEMENT)
-        if not statement.strip():
-            raise BadInput(f"{folder / STATEMENT} is empty; it tells the agent what to do")
-        return cls(folder, settings, statement)
-
-    @property
-    def name(self) -> str:
-        return self.folder.name
-
-    @property
-    def seconds(self) -> int:
-        return self.settings.time_limit_seconds or SECONDS[self.settings.task_class]
+        return cls(folder, settings, read_statement(folder))
 
     @property
     def messages(self) -> list[str]:

@@ -39,18 +39,6 @@ class KitTask(KitFolder):
         return (self.folder / SOLUTION).is_dir()
 
     @property
-    def title(self) -> str:
-        return self.settings.title
-
-    @property
-    def subject(self) -> str:
-        return self.settings.subject
-
-    @property
-    def task_class(self) -> str:
-        return self.settings.task_class
-
-    @property
     def stages(self) -> list[Stage]:
         first, *later = self.messages
         messages = [f"{first}\n\n{GROUND_RULES}", *later]

@@ -11,10 +11,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationError
 
 from harness.errors import BadInput
-from harness.tasks.contents import STATEMENT
+from harness.tasks.own_format import CommonKeys, Described, TaskClass, read_statement
 from harness.tasks.repository.layout import Layout
-from harness.tasks.resources import Resources
-from prime_context.user_files import Strict, read_text, read_toml, validate
+from prime_context.user_files import Strict, read_toml, validate
 
 TASK_FILE, EXPECTED, RECIPE = "task.toml", "tests.json.gz", "environment.toml"
 PACKS, ENVIRONMENTS = "packs", "environments"
@@ -53,11 +52,8 @@ class Tests(Strict):
         return Layout(self.paths, self.command)
 
 
-class TaskFile(Resources):
-    title: str = Field(min_length=1)
-    subject: str = ""
-    task_class: Literal["N", "L", "M", "H"] = Field("M", alias="class")
-    time_limit_seconds: int | None = Field(None, gt=0)
+class TaskFile(CommonKeys):
+    task_class: TaskClass = Field("M", alias="class")
     repository: Origin
     tests: Tests = Tests()
 
@@ -102,7 +98,7 @@ class Expected(Strict):
 
 
 @dataclass(frozen=True)
-class MinedFolder:
+class MinedFolder(Described):
     folder: Path
     settings: TaskFile
     statement: str
@@ -113,9 +109,7 @@ class MinedFolder:
         folder = folder.resolve()
         source = folder / TASK_FILE
         settings = validate(TaskFile, read_toml(source), source)
-        statement, expected = read_text(folder / STATEMENT), Expected.read(folder / EXPECTED)
-        if not statement.strip():
-            raise BadInput(f"{folder / STATEMENT} is empty; it tells the agent what to do")
+        statement, expected = read_statement(folder), Expected.read(folder / EXPECTED)
         ignored = set(settings.tests.ignored)
         if unknown := ignored.difference(expected.failing, expected.passing):
             raise BadInput(f"{source}: `tests.ignored` names {min(unknown)}, which is not in {EXPECTED}")

@@ -13,7 +13,7 @@ from harness.sandbox.container import Container, TransferError
 from harness.store.work import PATCH
 from harness.tasks.judgement import Judgement
 from harness.tasks.patch import Baseline, baseline
-from harness.tasks.protocol import SECONDS, Proof, Stage, TaskContext
+from harness.tasks.protocol import Proof, Stage, TaskContext
 from harness.tasks.repository.folder import TASK_FILE, MinedFolder, fingerprint
 from harness.tasks.repository.judge import judge
 from harness.tasks.repository.proof import PROOFS, reference
@@ -35,26 +35,6 @@ class RepositoryTask(MinedFolder):
         """By its table, even in a file with a mistake elsewhere."""
         source = folder / TASK_FILE
         return source.is_file() and bool(re.search(r"^\s*\[\s*repository\s*\]", read_text(source), re.MULTILINE))
-
-    @property
-    def name(self) -> str:
-        return self.folder.name
-
-    @property
-    def title(self) -> str:
-        return self.settings.title
-
-    @property
-    def subject(self) -> str:
-        return self.settings.subject
-
-    @property
-    def task_class(self) -> str:
-        return self.settings.task_class
-
-    @property
-    def seconds(self) -> int:
-        return self.settings.time_limit_seconds or SECONDS[self.task_class]
 
     @property
     def stages(self) -> list[Stage]:
