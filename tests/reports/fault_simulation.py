@@ -43,7 +43,7 @@ ONE_SIDED = [
 ]
 
 
-def tries(rng, size, faults, side, spread):
+def tries(rng, size, passes, faults, side, spread):
     """The attempts at one slot, as outcome, cost and error."""
     for _ in range(TRIES):
         cost = size * rng.lognormal(0, spread)
@@ -57,19 +57,22 @@ def tries(rng, size, faults, side, spread):
             yield "interrupted", cost * rng.random(), "Ctrl-C"
         else:
             yield (
-                "pass" if rng.random() < 0.97 else "fail",
+                "pass" if passes else "fail",
                 np.nan if rng.random() < faults.unknown[side] else cost,
                 None,
             )
             return
 
 
-def verdict(rng, ratio, faults, spread):
+def verdict(seed, ratio, faults, spread):
+    # Drawn first, so that a seed gives the same tasks and passes with faults as without.
+    rng = np.random.default_rng(seed)
+    sizes, passes = rng.lognormal(0, TASK_SPREAD, TASKS), rng.random((TASKS, 2)) < 0.97
     rows = [
         (task.name, arm, 1, number, *each)
-        for task, size in zip(PLAN.tasks, rng.lognormal(0, TASK_SPREAD, TASKS), strict=True)
+        for task, size, passed in zip(PLAN.tasks, sizes, passes, strict=True)
         for side, arm in enumerate(ARMS)
-        for number, each in enumerate(tries(rng, size * ratio**side, faults, side, spread), 1)
+        for number, each in enumerate(tries(rng, size * ratio**side, passed[side], faults, side, spread), 1)
     ]
     table = pd.DataFrame(rows, columns=["task", "arm", "repeat", "attempt", "outcome", "cost_usd", "error"])
     others = dict.fromkeys([*BUCKETS, "provider_tokens", "model_calls", "agent_seconds"], 1)
@@ -80,8 +83,7 @@ def verdict(rng, ratio, faults, spread):
 
 def wins(runs, ratio, kinds, spread=ATTEMPT_SPREAD):
     """The share of runs that the arm wins. Each has the next of `kinds` of faults."""
-    rng = np.random.default_rng(3)
-    return sum(verdict(rng, ratio, kinds[n % len(kinds)], spread) == "win" for n in range(runs)) / runs
+    return sum(verdict(n, ratio, kinds[n % len(kinds)], spread) == "win" for n in range(runs)) / runs
 
 
 if __name__ == "__main__":

@@ -95,5 +95,5 @@ async def test_a_second_model_is_priced_and_reported_and_an_unpriced_one_is_name
     costs = pd.read_parquet(tmp_path / "run/attempts.parquet").set_index("arm").cost_usd
     assert (ran.status, costs.to_dict()) == (0, pytest.approx({"old": 0.0016, "new": 0.0018})), ran.err
     assert "| Calls to tiny | $0.0000 in 0 | $0.0002 in 1 |" in report
-    assert "| new | model-1 | default | none |" in report
+    assert "| new | model-1 | default | nothing was expected | none |" in report
     assert "The gateway refused 1 call under new." in ran.out
