@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import signal
 from pathlib import Path
 
 from harness.errors import BadInput, Fault
@@ -30,6 +31,16 @@ class Bubblewrap:
         return await self.image(tag)
 
     async def launch(self, spec: Spec) -> Link:
+        starting = asyncio.ensure_future(self._launch(spec))
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # asyncio would kill bubblewrap as it starts. Its child then waits for it for ever, and holds our pipes.
+            with contextlib.suppress(Fault):
+                await (await starting).destroy()
+            raise
+
+    async def _launch(self, spec: Spec) -> Link:
         try:
             words, pipe = [*_leave_root(spec), *_command(spec)], asyncio.subprocess.PIPE
             process = await asyncio.create_subprocess_exec(
@@ -48,7 +59,7 @@ class Bubblewrap:
                 return _advised(said.decode(errors="replace"), spec.root)
             except TimeoutError:
                 with contextlib.suppress(ProcessLookupError):
-                    process.kill()
+                    os.killpg(process.pid, signal.SIGKILL)
                 await process.wait()
                 return "bubblewrap had to be killed"
 
